@@ -1,0 +1,43 @@
+"""Compare regression lines and fit two-factor models from one formula, with the working shown.
+
+>>> import regformula as rf
+>>> rf.fit("Gas ~ C(Insul) * Temp", rf.example("whiteside")).chosen.kind
+'different lines'
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from regformula.errors import RegformulaError
+
+if TYPE_CHECKING:
+    from regformula.api import compare, example, fit, from_summary
+    from regformula.report.document import Document
+    from regformula.results import Comparison, FactorResult, LineResult, Result
+
+__version__ = "0.1.0"
+__all__ = [
+    "Comparison",
+    "Document",
+    "FactorResult",
+    "LineResult",
+    "RegformulaError",
+    "Result",
+    "compare",
+    "example",
+    "fit",
+    "from_summary",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the numeric libraries on first use, so that `regformula --help` is quick."""
+    if name not in __all__:
+        raise AttributeError(f"module 'regformula' has no attribute {name!r}")
+    module = "report.document" if name == "Document" else "results" if name[0].isupper() else "api"
+    globals()[name] = getattr(import_module(f"regformula.{module}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,6 @@
+"""python -m regformula."""
+
+from regformula.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="regformula")

@@ -1,0 +1,1 @@
+"""The statistics of each kind of model, as numbers and tables."""

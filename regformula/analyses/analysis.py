@@ -1,0 +1,177 @@
+"""Any linear model: its parameters, the test of each term, and backward elimination."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from regformula.analyses.study import Study
+from regformula.analyses.tables import NamedTest, table, with_lack_of_fit
+from regformula.arrays import Array, slices
+from regformula.engine.combinations import Combinations
+from regformula.formula.model import GENERAL, MULTI_FACTOR, TWO_FACTOR, Model, recognise, without_terms
+from regformula.formula.terms import Formula, Name, Term, columns_of, term_name
+from regformula.inference.contrasts import BLOCK, Estimates, Estimator, joined
+
+
+class Analysis:
+    """One model in a study."""
+
+    def __init__(self, study: Study, model: Model) -> None:
+        self.study = study
+        self.model = model
+        self.options = study.options
+        self.fit = study.fit(model)
+
+    @property
+    def estimator(self) -> Estimator:
+        """The fit with the error that its intervals use."""
+        return self.study.estimator(self.model)
+
+    def t_tests(self, rows: Combinations, constants: Array | None = None) -> Estimates:
+        """Estimate and test combinations at the chosen level."""
+        return self.estimator.t_tests(rows, self.options.level, constants)
+
+    @cached_property
+    def parameters(self) -> Combinations:
+        """The parameters that a contrast's vector refers to."""
+        design = self.fit.design
+        if not design.local:
+            return design.shared_parameters()
+        intercept = Combinations(np.zeros((1, 1), np.intp), np.ones((1, 1, 1)), -design.shift[None])
+        return Combinations.stack([intercept, design.shared_parameters()])
+
+    @cached_property
+    def parameter_names(self) -> list[str]:
+        """The names of the parameters."""
+        if self.model.kind in (TWO_FACTOR, MULTI_FACTOR):
+            return [f"beta{i}" for i in range(len(self.parameters))]
+        return self.coefficient_map[0]
+
+    @cached_property
+    def coefficient_map(self) -> tuple[list[str], Array]:
+        """The formula's own coefficients: their names, and each as a vector over the parameters."""
+        design = self.fit.design
+        names = ["Intercept"] * len(design.local) + design.names
+        return names, np.eye(len(names))
+
+    def contrasts(self, weights: Array, constants: Array | None = None) -> Estimates:
+        """Estimate and test vectors over the parameters."""
+        return joined(
+            self.t_tests(self.parameters.mixed(weights[block]), None if constants is None else constants[block])
+            for block in slices(len(weights), BLOCK)
+        )
+
+    def parameter_table(self) -> pd.DataFrame:
+        """Tabulate the parameters."""
+        return table(self.t_tests(self.parameters), self.parameter_names)
+
+    def coefficient_table(self) -> pd.DataFrame:
+        """Tabulate the formula's own coefficients."""
+        names, weights = self.coefficient_map
+        return table(self.contrasts(weights), names)
+
+    def caveat(self, weights: Array) -> str:  # noqa: ARG002
+        """Say how a contrast might be misread, if it might."""
+        return ""
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        """The family of models by label, from the smallest up."""
+        if self.model.kind == TWO_FACTOR:
+            return self._four_models()
+        smaller = (reduced for reduced, _ in self._pairs.values())
+        return {_label(model): model for model in (*smaller, self.model)}
+
+    @cached_property
+    def tests(self) -> dict[str, NamedTest]:
+        """The overall test, and the test of each term that can be dropped, given the rest."""
+        tests = {
+            name: NamedTest(_label(reduced), _label(full), self.study.test(reduced, full, self.model))
+            for name, (reduced, full) in self._pairs.items()
+        }
+        return with_lack_of_fit(self.study, tests, _label(self.model), self.model)
+
+    @cached_property
+    def eliminated(self) -> tuple[list[tuple[Term, float]], Model]:
+        """Drop the weakest term while its p exceeds alpha: the terms with their p, and what is left."""
+        dropped: list[tuple[Term, float]] = []
+        current: Analysis = self
+        while (weakest := current._weakest_term(self.model)) is not None:
+            term, smaller = weakest
+            test = current.study.test(smaller, current.model, self.model)
+            if test.rejects(self.options.alpha):
+                break
+            dropped.append((term, test.p_value))
+            current = Analysis(current.study, smaller)
+        return dropped, recognise(current.model.formula) if dropped else self.model
+
+    @property
+    def chosen(self) -> Model:
+        """The model that the tests lead to."""
+        return self.eliminated[1]
+
+    def droppable(self) -> Iterator[Term]:
+        """List the terms that no interaction contains."""
+        terms = [(term, frozenset(f.expression for f in term)) for term in self.model.formula.terms if term]
+        crossed = [factors for _, factors in terms if len(factors) > 1]
+        return (term for term, factors in terms if not any(factors < other for other in crossed))
+
+    def _without(self, term: Term) -> Model:
+        return Model(without_terms(self.model.formula, term), GENERAL)
+
+    def _testable(self, reduced: Model) -> bool:
+        withheld = self.study.withheld(reduced, self.model)
+        return not withheld and self.study.fit(reduced).rank < self.fit.rank
+
+    @cached_property
+    def _pairs(self) -> dict[str, tuple[Model, Model]]:
+        baseline = self.study.baseline(self.model)
+        reduced = [("overall", baseline), *((term_name(t), self._without(t)) for t in self.droppable())]
+        pairs: dict[str, tuple[Model, Model]] = {}
+        for name, model in reduced:
+            if self._testable(model):
+                pairs[f"{name} (term)" if name in pairs else name] = (model, self.model)
+        if self.model.kind == TWO_FACTOR:
+            for label, model in list(self._four_models().items())[1:3]:
+                pairs[f"{label} alone"] = (baseline, model)
+        return pairs
+
+    def _four_models(self) -> dict[str, Model]:
+        first, second = self.droppable()
+        models = [self.study.baseline(self.model), self._without(second), self._without(first), self.model]
+        return {_label(model): model for model in models}
+
+    def _weakest_term(self, largest: Model) -> tuple[Term, Model] | None:
+        terms = [term for term in self.droppable() if not self._underlies_another(term)]
+        design = self.fit.design
+        one_column_each = len(design.subterms) == design.width == len(self.model.formula.terms) - 1
+        if terms and one_column_each and design.local and not (self.fit.redundant or self.fit.exact or self.study.lost):
+            # Each F is then a squared t, so one t_test ranks all the terms.
+            sizes = np.abs(self.t_tests(design.shared_parameters())["statistic"])
+            by_term = dict(zip((subterm.term for subterm in design.subterms), sizes, strict=True))
+            terms = [min(terms, key=by_term.__getitem__)]
+        candidates = [(term, self._without(term)) for term in terms]
+        candidates = [pair for pair in candidates if pair[1].formula.terms and self._testable(pair[1])]
+
+        def weakness(candidate: tuple[Term, Model]) -> float:
+            test = self.study.test(candidate[1], self.model, largest)
+            return float(test.sum_sq == 0) if np.isnan(test.p_value) else test.p_value
+
+        return max(candidates, key=weakness, default=None)
+
+    def _underlies_another(self, term: Term) -> bool:
+        """Whether this is x beside a function of x. Dropping it would make the origin matter."""
+        if len(term) != 1 or not isinstance(column := term[0].expression, Name):
+            return False
+        others = (f.expression for f in self.model.formula.factors if f != term[0] and not f.categorical)
+        return column.name in columns_of(*others)
+
+
+def _label(model: Model) -> str:
+    """Name a model by its terms."""
+    if model.formula.terms in (((),), ()):
+        return "mean only" if model.formula.terms else "zero"
+    formula = model.formula
+    return Formula.of(formula.response, formula.terms).text.removeprefix(f"{formula.response.name} ~ ")

@@ -1,0 +1,137 @@
+"""Residuals and influence row by row, and the cautions that they give rise to."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from regformula.analyses.analysis import Analysis
+from regformula.analyses.factors import Factors
+from regformula.analyses.lines import Lines
+from regformula.arrays import Array
+from regformula.engine.fit import Fit
+from regformula.engine.residuals import FULL_LEVERAGE, residuals
+from regformula.errors import listed
+from regformula.formula.evaluate import Scope
+
+OUTLIER_LEVEL = 0.05
+VARIANCE_LEVEL = 0.01
+SPREAD_RATIO = 1.5
+LARGE_COOKS_DISTANCE = 1.0
+LARGE_VIF = 10.0
+_ROWS_NAMED = 3
+_UNEQUAL_REMEDY = 'Try cov="HC3", weights= or a transformed response, and look at plot_residuals().'
+
+
+def diagnostics(analysis: Analysis) -> pd.DataFrame:
+    """Tabulate every observation."""
+    sample = analysis.study.all_rows("diagnostics()")
+    return sample.fold(partial(batch_diagnostics, analysis.fit), pd.concat)
+
+
+def batch_diagnostics(fit: Fit, scope: Scope) -> pd.DataFrame:
+    """Tabulate the observations of one batch."""
+    values = np.empty((5, len(scope)))
+    for chunk in residuals(fit, scope):
+        free = np.where(chunk.leverage > FULL_LEVERAGE, np.nan, 1 - chunk.leverage)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            removed = chunk.weights * chunk.residual**2 / free  # what RSS loses without the row
+            rest = np.where(removed < (1 - 1e-12) * fit.rss, fit.rss - removed, 0) / (fit.df_resid - 1)
+            studentized = np.sign(chunk.residual) * np.sqrt(removed / rest)
+            cook = removed * chunk.leverage / free / fit.rank / (fit.rss / fit.df_resid)
+        values[:, chunk.rows] = chunk.fitted, chunk.residual, studentized, chunk.leverage, cook
+    columns = ["fitted", "residual", "studentized", "leverage", "cooks_distance"]
+    return pd.DataFrame(values.T, scope.batch.rows.index, columns, copy=False)
+
+
+def cautions(analysis: Analysis) -> list[str]:
+    """Mention an outlier, an influential row, unequal variances or collinearity, if there is one."""
+    found = []
+    sample, fit = analysis.study.sample, analysis.fit
+    if sample is not None and sample.source.in_memory and not fit.exact and fit.df_resid > 1:
+        rows = diagnostics(analysis)
+        found += _unusual_rows(analysis, rows, sample.first)
+        if analysis.options.cov is None and not found:  # one wild row passes for unequal variances
+            found += _unequal_variances(analysis, rows, sample.first)
+    if isinstance(analysis, Factors):
+        vif = analysis.vif()
+        if len(large := vif[vif > LARGE_VIF]):
+            found.append(
+                f"Strong collinearity: {listed(f'{name} (VIF {value:.3g})' for name, value in large.items())} "
+                "can largely be predicted from the other factors, so their separate slopes are "
+                "imprecise. Consider dropping one with without()."
+            )
+    return found
+
+
+def _unusual_rows(analysis: Analysis, rows: pd.DataFrame, scope: Scope) -> list[str]:
+    fit, describe = analysis.fit, scope.batch.rows.describe
+    studentized, cook = rows["studentized"].to_numpy(), rows["cooks_distance"].to_numpy()
+    df = fit.df_resid - 1
+    outlying = np.abs(studentized) > -special.stdtrit(df, OUTLIER_LEVEL / (2 * fit.n))
+    # In a tiny sample every row moves the fit, so none is singled out.
+    influential = (cook > LARGE_COOKS_DISTANCE) & ~outlying & (fit.df_resid >= 2 * fit.rank)
+
+    def named(flagged: Array, size: Array, detail: str) -> str:
+        worst = np.flatnonzero(flagged)
+        worst = worst[np.argsort(-np.abs(size[worst]))]
+        p = 2 * fit.n * special.stdtr(df, -np.abs(studentized[worst[:_ROWS_NAMED]]))
+        names = [f"{describe(i)}, with {detail.format(size[i], q)}" for i, q in zip(worst, p, strict=False)]
+        more = f"; and {len(worst) - _ROWS_NAMED:,} more" if len(worst) > _ROWS_NAMED else ""
+        return "; ".join(names) + more
+
+    found = []
+    if outlying.any():
+        detail = "studentised residual {:.3g} (Bonferroni p = {:.2g})"
+        found.append(
+            f"Outlier: {named(outlying, studentized, detail)}. Check the record, and refit without "
+            "it to see whether the conclusion changes."
+        )
+    if influential.any():
+        detail = "Cook's distance {:.3g}"
+        found.append(
+            f"Influential point: {named(influential, cook, detail)}. Refit without it to see how "
+            "much of the result rests on it."
+        )
+    return found
+
+
+def _unequal_variances(analysis: Analysis, rows: pd.DataFrame, scope: Scope) -> list[str]:
+    weights = 1.0 if scope.batch.weights is None else scope.batch.weights
+    squares = weights * rows["residual"].to_numpy() ** 2
+    free = 1 - rows["leverage"].to_numpy()
+    if isinstance(analysis, Lines) and analysis.model.group is not None:
+        levels = analysis.sums.levels
+        groups = scope.labels(analysis.model.group.expression).positions_in(levels)
+        df = np.bincount(groups, free)
+        usable = np.flatnonzero(df >= 1)
+        variances = np.bincount(groups, squares)[usable] / df[usable]
+        if len(usable) > 1 and variances.max() > SPREAD_RATIO**2 * variances.min():
+            if (p := _bartlett(variances, df[usable])) < VARIANCE_LEVEL:
+                widest, tightest = (levels[usable[i]] for i in (variances.argmax(), variances.argmin()))
+                return [
+                    f"Unequal variances: the residual SD is {variances.max() ** 0.5:.3g} in {widest} and "
+                    f"{variances.min() ** 0.5:.3g} in {tightest} (Bartlett p = {p:.2g}). {_UNEQUAL_REMEDY}"
+                ]
+    fitted = rows["fitted"].to_numpy() - rows["fitted"].mean()
+    scaled = squares / np.maximum(free, 1e-10)
+    scaled /= scaled.mean()
+    if fitted.std() <= 1e-9 * analysis.estimator.error.variance**0.5 or not scaled.std():
+        return []
+    trend = float(fitted @ scaled / (len(fitted) * fitted.std()))  # per SD of the fitted values
+    p = float(special.chdtrc(1, len(fitted) * (trend / scaled.std()) ** 2))
+    if p >= VARIANCE_LEVEL or abs(trend) < 0.2:
+        return []
+    return [
+        f"Unequal variances: the residuals spread {'more' if trend > 0 else 'less'} as the fitted "
+        f"value rises (Breusch-Pagan p = {p:.2g}). {_UNEQUAL_REMEDY}"
+    ]
+
+
+def _bartlett(variances: Array, df: Array) -> float:
+    total = df.sum()
+    with np.errstate(divide="ignore"):
+        statistic = total * np.log(df @ variances / total) - df @ np.log(variances)
+    correction = 1 + ((1 / df).sum() - 1 / total) / (3 * (len(df) - 1))
+    return float(special.chdtrc(len(df) - 1, statistic / correction))

@@ -1,0 +1,86 @@
+"""The command line. It is the only module that prints or exits."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from regformula import __version__
+from regformula.errors import RegformulaError
+from regformula.examples import FORMULAS
+
+_EXAMPLES = """\b
+Examples:
+  regformula --example whiteside
+  regformula "y ~ C(group) * x" data.csv          different lines
+  regformula "y ~ x1 + x2" data.xlsx --steps      two factors, with the working
+  regformula "y ~ g + x" - --json < data.tsv      from standard input
+  regformula "y ~ g * x" data.csv --check answers.csv --marks marks.csv
+"""
+_PATH = click.Path(path_type=Path)
+
+
+@click.command(epilog=_EXAMPLES, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.argument("formula", required=False)
+@click.argument("file", required=False)
+@click.option("--example", type=click.Choice(list(FORMULAS)), help="Use a bundled data set; FORMULA is then optional.")
+@click.option("--steps", is_flag=True, help="Show the hand calculation.")
+@click.option("--json", "as_json", is_flag=True, help="Print unrounded tables as JSON.")
+@click.option("--contrast", "contrasts", multiple=True, metavar="TEXT", help='Also estimate, say, "beta1 - beta2".')
+@click.option("--plot", type=_PATH, metavar="FIG.png", help="Save the plot: .png, .pdf, .svg or .jpg.")
+@click.option("--report", type=_PATH, metavar="OUT.html", help="Save the report: .html, .md, .tex or .txt.")
+@click.option("--check", "answers", type=_PATH, metavar="ANSWERS.csv", help="Mark a class, one row per student.")
+@click.option("--marks", type=_PATH, metavar="OUT.csv", help="Save the marks from --check.")
+@click.option("--digits", default=4, show_default=True, help="Significant digits that --check expects to be kept.")
+@click.option("--level", default=0.95, show_default=True, help="Confidence level.")
+@click.option("--alpha", type=float, help="Level for choosing a model.  [default: 1 - level]")
+@click.option("--error", type=click.Choice(["pair", "largest", "pure"]), default="pair", show_default=True, help="Error term of the F tests.")
+@click.option("--weights", metavar="COLUMN", help="Column of weights.")
+@click.option("--cov", type=click.Choice(["HC0", "HC1", "HC2", "HC3"]), help="Robust standard errors.")
+@click.option("--group", metavar="COLUMN", help="The group, where the formula leaves it open.")
+@click.option("--x-means", metavar="A=3.5,B=7.5", help="Group means of a centred x, or 0.")
+@click.option("--sheet", metavar="NAME", help="Sheet of a workbook.")
+@click.version_option(__version__, prog_name="regformula")
+def main(formula: str | None, file: str | None, example: str | None, **options: Any) -> None:
+    """Fit FORMULA to FILE, compare the competing models, and say which to choose.
+
+    FILE is CSV, TSV, space-separated text, Excel, ODS or Parquet. Use - for standard input.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        data = _data(formula, file, example)
+        from regformula.command import Outputs, run
+
+        outputs = Outputs(**{name: options.pop(name) for name in Outputs.__dataclass_fields__})
+        options["x_means"] = _read_means(options["x_means"])
+        text = run(formula or FORMULAS[example or ""], data, example, outputs, options)
+    except RegformulaError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2)
+    click.echo(text)
+
+
+def _data(formula: str | None, file: str | None, example: str | None) -> Any:
+    if example is not None:
+        if file is not None:
+            raise RegformulaError("Give a FILE or --example, not both.")
+        return None
+    if formula is None or (file is None and sys.stdin.isatty()):
+        raise RegformulaError('Give a formula and a file, as in: regformula "y ~ C(g) * x" data.csv')
+    return sys.stdin.buffer if file in (None, "-") else Path(file or "")
+
+
+def _read_means(text: str | None) -> dict[str, float] | float | None:
+    if text is None:
+        return None
+    try:
+        if "=" not in text:
+            return float(text)
+        pairs = (item.rpartition("=") for item in text.split(","))
+        return {group.strip(): float(mean) for group, _, mean in pairs}
+    except ValueError as error:
+        raise RegformulaError(f"--x-means must be like A=3.5,B=7.5 or 0, not {text!r}.") from error

@@ -1,0 +1,105 @@
+"""What the command line does once its arguments are read: the analysis, its text and its files."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from regformula import api
+from regformula.errors import RegformulaError
+from regformula.report.document import Document
+from regformula.report.overview import contrasts_overview, marks_overview
+from regformula.report.saving import spreadsheet_csv, write_files
+from regformula.results import FactorResult, LineResult, Result
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What to print and what to save."""
+
+    steps: bool
+    as_json: bool
+    contrasts: Sequence[str]
+    plot: Path | None
+    report: Path | None
+    answers: Path | None
+    marks: Path | None
+    digits: int
+
+
+def run(formula: str, data: Any, example: str | None, outputs: Outputs, options: Mapping[str, Any]) -> str:
+    """Analyse the data, save the files if everything succeeded, and give the text to print."""
+    _check_paths(data, outputs)
+    result: Result = api.fit(formula, api.example(example) if example else data, **options)
+    extra: dict[str, pd.DataFrame] = {}
+    blocks = []
+    if outputs.contrasts:
+        extra["contrasts"] = result.contrast(list(outputs.contrasts))
+        blocks += contrasts_overview(extra["contrasts"], options["level"])
+    if outputs.answers:
+        extra["marks"] = result.mark(outputs.answers, outputs.digits)
+        blocks += marks_overview(extra["marks"])
+    if outputs.steps and outputs.as_json:
+        extra["quantities"] = result.quantities.to_frame()
+    files: dict[Path, bytes] = {}
+    text = _json(result, extra) if outputs.as_json else None
+    if text is None or outputs.report:
+        document = Document([*(result.steps() if outputs.steps else result.report()).blocks, *blocks])
+        text = text or document.to_text()
+        if outputs.report:
+            files[outputs.report] = document.encoded(outputs.report)
+    if outputs.plot:
+        files[outputs.plot] = result._image(outputs.plot.suffix.lower().removeprefix("."))
+    if outputs.marks:
+        files[outputs.marks] = spreadsheet_csv(extra["marks"])
+    write_files(files)
+    return text
+
+
+def _check_paths(data: Any, outputs: Outputs) -> None:
+    if outputs.marks and not outputs.answers:
+        raise RegformulaError("--marks saves the marks from --check. Give the answers with --check.")
+    taken = [path for path in (data, outputs.answers) if isinstance(path, Path)]
+    for path in filter(None, (outputs.plot, outputs.report, outputs.marks)):
+        for other in taken:
+            a, b = path.expanduser(), other.expanduser()
+            if a.resolve() == b.resolve() or (a.exists() and b.exists() and a.samefile(b)):
+                raise RegformulaError(f"{path} is already an input or output of this run. Save under another name.")
+        taken.append(path)
+
+
+def _json(result: Result, extra: Mapping[str, pd.DataFrame]) -> str:
+    """Write every table that this result has. One that it must withhold is left out."""
+    makers: dict[str, Callable[[], pd.DataFrame]] = {"coefficients": lambda: result.coefficients}
+    if isinstance(result, LineResult):
+        makers |= {name: getattr(result, name) for name in ("slopes", "means", "slope_differences", "gaps")}
+    if isinstance(result, FactorResult):
+        makers |= {"effects": lambda: result.effects, "vif": result.vif.to_frame}
+    tables = {"parameters": result.parameters, "models": result.models, "tests": result.tests}
+    for name, make in makers.items():
+        with suppress(RegformulaError):
+            tables[name] = make()
+    fields = ("kind", "formula", "n", "df_resid", "rss", "sigma", "r_squared", "notes", "cautions")
+    chosen = result.chosen
+    content = {name: _plain(getattr(result, name)) for name in fields}
+    content |= {"chosen": chosen.kind, "chosen_formula": chosen.formula}
+    content |= {name: _keyed(table) for name, table in (tables | dict(extra)).items()}
+    return json.dumps(content, indent=2, allow_nan=False)
+
+
+def _keyed(table: pd.DataFrame) -> dict[str, Any]:
+    """Key a table by row label and then column. A repeated label is numbered, so no row is lost."""
+    rows: dict[str, Any] = {}
+    for position, (label, row) in enumerate(zip(table.index, table.to_dict("records"), strict=True), 1):
+        key = f"{label} (row {position})" if str(label) in rows else str(label)
+        rows[key] = {column: _plain(value) for column, value in row.items()}
+    return rows
+
+
+def _plain(value: Any) -> Any:
+    return None if isinstance(value, float) and not isfinite(value) else value

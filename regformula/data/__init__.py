@@ -1,0 +1,1 @@
+"""Frames and files in, batches of complete and typed columns out."""

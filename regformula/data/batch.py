@@ -1,0 +1,132 @@
+"""A batch of complete rows, and the count of the rows that were left out."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from regformula.arrays import Array
+from regformula.data.columns import Column, Labels, RowNames, Values
+from regformula.data.series import Role
+from regformula.errors import RegformulaError, counted, listed
+
+
+@dataclass(frozen=True)
+class Request:
+    """The columns to read, and which of them holds the weights."""
+
+    roles: Mapping[str, Role]
+    weights: str | None = None
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """How many rows were left out, and why."""
+
+    incomplete: int = 0
+    by_column: Counter[str] = field(default_factory=Counter)
+    weightless: int = 0
+
+    @classmethod
+    def merge(cls, parts: Sequence["Dropped"]) -> "Dropped":
+        """Add up the counts of several batches."""
+        return cls(
+            sum(part.incomplete for part in parts),
+            sum((part.by_column for part in parts), Counter()),
+            sum(part.weightless for part in parts),
+        )
+
+    def notes(self) -> list[str]:
+        """Say what was left out."""
+        notes = []
+        if self.incomplete:
+            causes = listed(f"{name} ({count:,})" for name, count in sorted(self.by_column.items()))
+            notes.append(f"Dropped {counted(self.incomplete, 'row')} with missing values in {causes}.")
+        if self.weightless:
+            notes.append(f"Dropped {counted(self.weightless, 'row')} of weight zero.")
+        return notes
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Rows with no missing or infinite value, and with positive weights."""
+
+    columns: Mapping[str, Values]
+    rows: RowNames
+    weights: Array | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
+    dropped: Dropped = field(default_factory=Dropped)
+    kept: Array | None = None  # which of the rows read these are, unless they are all
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+def complete_rows(columns: Mapping[str, Column], rows: RowNames, weights: str | None) -> Batch:
+    """Drop the rows that are incomplete or weigh nothing, and refuse infinite values."""
+    values = {name: column.values for name, column in columns.items()}
+    unfinished = [name for name, column in values.items() if not _all_present(column)]
+    gaps = {name: _missing(column, name in unfinished) for name, column in columns.items()}
+    masks = {name: mask for name, mask in gaps.items() if mask is not None and mask.any()}
+    absent = np.logical_or.reduce(list(masks.values())) if masks else None
+    incomplete = 0 if absent is None else int(np.count_nonzero(absent))
+    if weights is not None:
+        zero = _checked_weights(weights, columns[weights], rows, absent) == 0
+        if zero.any():
+            absent = zero if absent is None else absent | zero
+    kept = None if absent is None else ~absent
+    dropped = Dropped(
+        incomplete,
+        Counter({name: int(np.count_nonzero(mask)) for name, mask in masks.items()}),
+        0 if absent is None else int(np.count_nonzero(absent)) - incomplete,
+    )
+    if kept is not None:
+        values = {name: column[kept] for name, column in values.items()}
+        rows = rows[kept]
+    for name in unfinished:
+        require_finite(f"Column {name!r}", values[name], rows)
+    units = {name: column.unit for name, column in columns.items() if column.unit}
+    row_weights = None if weights is None else np.asarray(values[weights], dtype=float)
+    return Batch(values, rows, row_weights, units, dropped, kept)
+
+
+def require_finite(subject: str, values: Values, rows: RowNames) -> None:
+    """Refuse infinite or undefined numbers, naming the first row that has one."""
+    if isinstance(values, Labels) or _all_present(values):
+        return
+    first = tuple(np.argwhere(~np.isfinite(values))[0])
+    state = "undefined" if np.isnan(values[first]) else "infinite"
+    raise RegformulaError(
+        f"{subject} is {state} in {rows.describe(int(first[0]))}. Correct or remove that row."
+    )
+
+
+def _all_present(values: Values) -> bool:
+    if isinstance(values, Labels):
+        return bool(values.codes.min(initial=0) >= 0)
+    return values.dtype.kind != "f" or bool(np.isfinite(values).all())
+
+
+def _missing(column: Column, unfinished: bool) -> Array | None:
+    if not unfinished:
+        return column.missing
+    values = column.values
+    mask: Array = values.codes < 0 if isinstance(values, Labels) else np.isnan(values)
+    return mask if column.missing is None else mask | column.missing
+
+
+def _checked_weights(name: str, column: Column, rows: RowNames, absent: Array | None) -> Array:
+    weights = column.values
+    if isinstance(weights, Labels) and absent is not None and absent.all():
+        return np.ones(len(rows))
+    if isinstance(weights, Labels) or column.unit:
+        raise RegformulaError(f"The weights in {name!r} must be numbers.")
+    negative = weights < 0 if absent is None else (weights < 0) & ~absent
+    if negative.any():
+        first = int(np.argmax(negative))
+        raise RegformulaError(
+            f"The weight in {name!r} is {weights[first]:g} in {rows.describe(first)}. "
+            "Weights cannot be negative."
+        )
+    return weights

@@ -1,0 +1,136 @@
+"""The two kinds of column, numbers and labels, and how their rows are named."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from regformula.arrays import Array
+
+DATE = "days since 1970-01-01"
+DURATION = "days"
+_SMALL_GRID = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A categorical column. Some levels may be unused.
+
+    `ordered` says that the user chose the order of the levels. Otherwise they get sorted.
+    """
+
+    codes: Array
+    levels: tuple[Hashable, ...]
+    ordered: bool = False
+
+    @classmethod
+    def of(cls, values: Any) -> "Labels":
+        """Encode an array or Series. Missing values get the code -1."""
+        codes, levels = pd.factorize(values)
+        return cls(codes.astype(np.min_scalar_type(-len(levels) - 1)), tuple(levels.tolist()))
+
+    @property
+    def logical(self) -> bool:
+        """Whether the levels are true and false."""
+        return all(isinstance(level, bool | np.bool_) for level in self.levels)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Array | slice) -> "Labels":
+        return replace(self, codes=self.codes[rows])
+
+    def positions_in(self, levels: Sequence[Hashable]) -> Array:
+        """Find each row's label among other levels, giving -1 where it is absent."""
+        return positions(self.levels, levels)[self.codes]
+
+    def decode(self) -> Array:
+        """Give each row's label, as objects."""
+        return np.fromiter(self.levels, object, len(self.levels))[self.codes]
+
+
+Values: TypeAlias = Array | Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column as read, before incomplete rows are dropped."""
+
+    values: Values
+    missing: Array | None = None  # NaN and the code -1 are missing too
+    unit: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class RowNames:
+    """What to call each row in a table or a message."""
+
+    index: pd.Index
+    lines: pd.Index | None = None  # row numbers in a file, as a spreadsheet shows them
+    place: str = ""
+    ids: "pd.Series[Any] | None" = None  # a first column that may identify the rows
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, rows: Array) -> "RowNames":
+        return RowNames(
+            self.index[rows],
+            None if self.lines is None else self.lines[rows],
+            self.place,
+            None if self.ids is None else self.ids.iloc[rows],
+        )
+
+    def describe(self, position: int) -> str:
+        """Name one row, such as 'soil 17 (row 16)'."""
+        numbers = self.index if self.lines is None else self.lines
+        row = f"row {numbers[position : position + 1].tolist()[0]}{self.place}"
+        if self.ids is not None and self.ids.astype(str).is_unique:
+            return f"{self.ids.name} {self.ids.iloc[position]} ({row})"
+        return row
+
+
+def positions(labels: Iterable[Hashable], levels: Sequence[Hashable]) -> Array:
+    """Find labels among levels, giving -1 where one is absent."""
+    place = {level: i for i, level in enumerate(levels)}
+    return np.array([place.get(label, -1) for label in labels], dtype=np.intp)
+
+
+def cells_of(codes: Sequence[Array], sizes: Sequence[int]) -> tuple[Array, Array]:
+    """Number the combinations of several codes.
+
+    Gives each row's cell, and each cell's codes as the columns of a matrix. Cells may be unused.
+    """
+    cell, table = codes[0], np.arange(sizes[0])[None, :]
+    for code, size in zip(codes[1:], sizes[1:], strict=True):
+        cell = cell.astype(np.int64) * size + code
+        if table.shape[1] * size <= _SMALL_GRID:
+            used = np.arange(table.shape[1] * size)
+        else:
+            cell, used = pd.factorize(cell)
+        table = np.vstack([table[:, used // size], used % size])
+    return cell, table
+
+
+def combine_labels(columns: Sequence[Labels]) -> Labels:
+    """Label each row by its combination of levels."""
+    cell, table = cells_of([c.codes for c in columns], [len(c.levels) for c in columns])
+    parts = (Labels(codes, c.levels).decode() for codes, c in zip(table, columns, strict=True))
+    return Labels(cell, tuple(zip(*parts, strict=True)), ordered=True)
+
+
+def sorted_levels(levels: Iterable[Any]) -> list[Hashable]:
+    """Sort labels. Where types are mixed, numbers come first."""
+    levels = list(levels)
+    try:
+        return sorted(levels)
+    except TypeError:
+        return sorted(levels, key=lambda v: (0, v, "") if isinstance(v, Real) else (1, 0, str(v)))
+
+
+def label_index(labels: Iterable[Hashable], name: str | None = None) -> pd.Index:
+    """Make a flat index, even of tuples."""
+    return pd.Index(list(labels), name=name, tupleize_cols=False)

@@ -1,0 +1,130 @@
+"""A pandas Series of any dtype, as numbers or labels."""
+
+import datetime
+from decimal import Decimal
+from numbers import Real
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from regformula.data import spelling
+from regformula.data.columns import DATE, DURATION, Column, Labels, RowNames
+from regformula.errors import RegformulaError
+
+# "labels" for a column that is only used as a group; "any" where its contents decide.
+Role: TypeAlias = Literal["labels", "any"]
+
+_LEVELS_INSPECTED = 2000
+
+
+def from_arrow(values: pa.Array | pa.ChunkedArray) -> "pd.Series[Any]":
+    """Wrap an Arrow column without a copy."""
+    return pd.Series(pd.arrays.ArrowExtensionArray(values))
+
+
+def read_series(name: str, series: "pd.Series[Any]", role: Role, rows: RowNames) -> Column:
+    """Copy a Series into a column, so that later edits to it change nothing."""
+    series = _plain(series)
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        categorical: Any = series.array
+        return Column(Labels(categorical.codes.copy(), tuple(dtype.categories.tolist()), True))
+    if role == "labels" or dtype.kind in "bOUS":
+        return _read_labels(name, series, role, rows)
+    if dtype.kind in "Mm":
+        return read_times(series)
+    if dtype.kind == "f":
+        width = np.float64 if getattr(dtype, "itemsize", 8) >= 8 else np.float32
+        return Column(np.array(series.array, dtype=width) if isinstance(dtype, np.dtype)
+                      else series.to_numpy(width, copy=True, na_value=np.nan))
+    if dtype.kind in "iu":
+        whole = np.dtype(getattr(dtype, "numpy_dtype", dtype))  # type: ignore[arg-type]
+        missing = series.isna().to_numpy() if series.hasnans else None
+        return Column(series.to_numpy(whole, copy=True, na_value=0), missing)
+    raise RegformulaError(f"Column {name!r} holds {dtype} values. Give it real numbers or labels.")
+
+
+def read_times(series: "pd.Series[Any]") -> Column:
+    """Turn dates or durations into days."""
+    unit = DURATION
+    if series.dtype.kind == "M":
+        series = pd.to_datetime(series, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+        unit = DATE
+    return Column(np.array(series.to_numpy() / np.timedelta64(1, "D"), dtype=float), unit=unit)
+
+
+def _plain(series: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Replace the rarer dtypes by the common ones with the same meaning."""
+    dtype = series.dtype
+    if isinstance(dtype, pd.SparseDtype):
+        return pd.Series(np.asarray(series))
+    if isinstance(dtype, pd.ArrowDtype):
+        values = pa.chunked_array(pa.array(series.array))
+        if pa.types.is_dictionary(values.type):
+            text = values.type.value_type
+            text = pa.string() if pa.types.is_string_view(text) else text
+            values = values.cast(pa.dictionary(pa.int32(), text))
+        elif pa.types.is_string_view(values.type):
+            values = values.cast(pa.large_string())
+        elif dtype.kind in "iubU":
+            return series
+        converted: pd.Series[Any] = values.to_pandas(date_as_object=False)
+        return converted
+    return series
+
+
+def _read_labels(name: str, series: "pd.Series[Any]", role: Role, rows: RowNames) -> Column:
+    try:
+        labels = Labels.of(series)
+    except (TypeError, pa.ArrowException) as error:
+        raise RegformulaError(
+            f"Column {name!r} holds lists or other containers. Give it one value in each row."
+        ) from error
+    levels: Any = labels.levels
+    if role == "any" and not labels.logical:
+        if all(isinstance(level, Real | Decimal) for level in levels):
+            return Column(np.array([*levels, np.nan], dtype=float)[labels.codes])
+        if all(isinstance(level, pd.Period) for level in levels):
+            return _read_objects(labels, pd.to_datetime([level.start_time for level in levels]))
+        if all(isinstance(level, datetime.date | np.datetime64) for level in levels):
+            return _read_objects(labels, pd.to_datetime(list(levels), utc=True))
+        if all(isinstance(level, datetime.timedelta) for level in levels):
+            return _read_objects(labels, pd.to_timedelta(list(levels)))
+        _refuse_values_as_text(name, labels, rows)
+    return Column(labels, labels.codes == levels.index("") if "" in levels else None)
+
+
+def _read_objects(labels: Labels, times: pd.Index) -> Column:
+    return read_times(pd.Series(times.array.take(labels.codes, allow_fill=True)))
+
+
+def _refuse_values_as_text(name: str, labels: Labels, rows: RowNames) -> None:
+    """Keep numbers and dates that arrived as text from becoming a set of groups."""
+    words = [str(level).strip() for level in labels.levels[:_LEVELS_INSPECTED]]
+    if sum(any(map(str.isdigit, word)) for word in words) < 2:
+        return
+    codes = np.flatnonzero([bool(word) for word in words])
+    text = pa.array([words[code] for code in codes])
+    counts = np.bincount(labels.codes[labels.codes >= 0])[codes]
+    remedy = f"or write C({name}) if its values are groups."
+    if spelling.prevails(spelling.matches(text, spelling.DATE), counts):
+        raise RegformulaError(
+            f"Column {name!r} holds dates as text, such as {words[codes[0]]!r}. "
+            f"Convert it with pandas.to_datetime, {remedy}"
+        )
+    if not spelling.holds_measurements(text, counts):
+        return
+    strays = codes[~spelling.matches(text, spelling.NUMBER)]
+    if len(strays):
+        row = rows.describe(int(np.argmax(labels.codes == strays[0])))
+        raise RegformulaError(
+            f"Column {name!r} holds numbers, but {row} has {words[strays[0]]!r}. "
+            f"Correct that cell and convert the column with pandas.to_numeric, {remedy}"
+        )
+    if not spelling.matches(text, r"\d+").all():  # whole numbers as text are codes for groups
+        raise RegformulaError(
+            f"Column {name!r} holds numbers as text, such as {words[codes[0]]!r}. "
+            f"Convert it with pandas.to_numeric, {remedy}"
+        )

@@ -1,0 +1,58 @@
+"""Patterns for text that spells a number or a date, and the test for a column of such text."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from regformula.arrays import Array
+
+
+def _number(decimal: str, thousands: str) -> str:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+)"
+    return rf"[+-]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?"
+
+
+POINT_NUMBER = rf"{_number('.', ',')}|(?i:[+-]?inf(inity)?)"
+COMMA_NUMBER = rf"{_number(',', '.')}|(?i:[+-]?inf(inity)?)"
+NUMBER = f"{POINT_NUMBER}|{COMMA_NUMBER}"
+
+_TIME = r"([ T]\d\d?:\d\d.*)?"
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+YEAR_FIRST_DATE = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}"
+YEAR_LAST_DATE = rf"\d\d?[-/.]\d\d?[-/.]\d{{4}}{_TIME}"
+NAMED_MONTH_DATE = rf"(\d\d?[- ]{_MONTH}|{_MONTH}\.? \d\d?),?[- ]\d{{4}}{_TIME}"
+READABLE_DATE = f"{YEAR_FIRST_DATE}|{YEAR_LAST_DATE}|{NAMED_MONTH_DATE}"
+DATE = rf"{READABLE_DATE}|\d\d?(/\d\d?/|-\d\d?-|\.\d\d\.|[- ]{_MONTH}[- ])\d\d{_TIME}"
+
+# A measurement with something attached: 12.5 kg, 12.5kg, $12, 12%, <0.1, (12), 12:30.
+_DECORATED = (
+    r"[-+]?[<>≤≥~$€£¥(] ?[-+]?[\d.,]+\)?|[-+]?[\d.,]+( ?[%€$£°]| \pL)\S*"
+    r"|[-+]?\d+[.,]\d+\pL+|\d+(:\d\d)+"
+)
+_FEW_LABELS = 8
+
+
+def matches(text: pa.Array, pattern: str) -> Array:
+    """Say which strings match a pattern from end to end."""
+    return np.asarray(pc.match_substring_regex(text, f"^({pattern})$"), dtype=bool)
+
+
+def prevails(found: Array, counts: Array) -> bool:
+    """Whether the flagged values make up most of a column, by cells or by distinct values.
+
+    Two labels such as '0' and '10+' are an ordinary group, however the cells are split.
+    """
+    if found.all():
+        return bool(found.any())
+    if found.sum() < 2:
+        return False
+    return bool(2 * counts[found].sum() >= counts.sum() or 2 * found.sum() > len(found))
+
+
+def holds_measurements(text: pa.Array, counts: Array) -> bool:
+    """Whether distinct strings, with these counts, were meant as numbers rather than labels."""
+    numbers = matches(text, NUMBER)
+    decorated = matches(text, _DECORATED)
+    if len(text) > _FEW_LABELS or matches(text, r"[-+]?\d*[.,]\d+").any():
+        numbers = numbers | decorated
+    return prevails(numbers, counts)

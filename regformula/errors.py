@@ -1,0 +1,42 @@
+"""The errors that a user can cause, and the wording that they share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RegformulaError(ValueError):
+    """A problem with a formula, data or option: what is wrong, where, and what to do."""
+
+
+class NotOnThisModelError(RegformulaError, AttributeError):
+    """A method of one kind of model was asked of another kind."""
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """Join items as prose, shortening a long list."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    """Write a count with its noun, such as '1 row' or '2 rows'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def unknown(noun: str, name: object, known: Iterable[object]) -> RegformulaError:
+    """Build the error for a name that does not exist, with the nearest one that does."""
+    names = [str(item) for item in known]
+    by_folded = {item.casefold(): item for item in names[:5000]}
+    nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
+    hint = f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+    choices = f" The {noun}s are {listed(map(repr, names), 12)}." if names else ""
+    return RegformulaError(f"There is no {noun} {name!r}.{hint}{choices}")
+
+
+def require_choice(option: str, value: object, choices: tuple[str | None, ...]) -> None:
+    """Refuse an option whose value is not one of its choices."""
+    if not isinstance(value, str | None) or value not in choices:
+        allowed = ", ".join(map(repr, choices))
+        raise RegformulaError(f"{option}={value!r} is not known. Use one of {allowed}.")

@@ -1,0 +1,157 @@
+"""A parsed formula as plain data: expressions, factors and terms."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+CODINGS = ("Treatment", "Sum", "Helmert", "Diff", "Poly")
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+LOGIC = ("&", "|", "!")
+SPLINES = ("bs", "cr", "cc", "te")
+# Functions that regformula writes for itself, and that no formula can spell.
+CENTRED = "minus a value per group"
+RESTORED = "plus a value per group"
+COMBINED = "each combination of levels"
+
+
+@dataclass(frozen=True)
+class Name:
+    """A column."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A number, string, truth value or None, or a tuple of them."""
+
+    value: Any
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function or operator, applied to expressions."""
+
+    function: str
+    args: tuple["Expression", ...]
+    keywords: tuple[tuple[str, Any], ...] = ()
+
+
+Expression: TypeAlias = Name | Constant | Call
+
+
+def quoted(name: str) -> str:
+    """Write a column's name as a formula needs it."""
+    if re.fullmatch(r"[^\W\d][\w.]*", name) and name not in ("True", "False", "None"):
+        return name
+    return f"Q({name!r})" if "`" in name else f"`{name}`"
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """Visit every part of an expression, the inner ones first."""
+    if isinstance(expression, Call):
+        for argument in expression.args:
+            yield from walk(argument)
+    yield expression
+
+
+def rewrite(expression: Expression, change: Callable[[Expression], Expression]) -> Expression:
+    """Rebuild an expression from the inside out, passing each part through `change`."""
+    if isinstance(expression, Call):
+        expression = replace(expression, args=tuple(rewrite(arg, change) for arg in expression.args))
+    return change(expression)
+
+
+def columns_of(*expressions: Expression) -> list[str]:
+    """List the columns that expressions read, in order of appearance."""
+    parts = (part for expression in expressions for part in walk(expression))
+    return list(dict.fromkeys(part.name for part in parts if isinstance(part, Name)))
+
+
+def calls(expression: Expression, *functions: str) -> bool:
+    """Whether the outermost step of an expression is one of these functions."""
+    return isinstance(expression, Call) and expression.function in functions
+
+
+def as_groups(expression: Expression) -> Expression:
+    """Wrap an expression in C()."""
+    return expression if calls(expression, "C") else Call("C", (expression,))
+
+
+@dataclass(frozen=True)
+class Factor:
+    """One variable of a formula. Spellings that mean the same, like g and C(g), are equal."""
+
+    name: str = field(compare=False)
+    expression: Expression
+    coding: Call | Constant | None = None
+
+    @property
+    def categorical(self) -> bool:
+        """Whether its values are levels."""
+        return calls(self.expression, "C")
+
+    @property
+    def is_basis(self) -> bool:
+        """Whether it may expand to several numeric columns."""
+        return any(calls(part, "poly", *SPLINES) for part in walk(self.expression))
+
+    @property
+    def title(self) -> str:
+        """Its name in prose: the bare column where it is one."""
+        inner = self.expression
+        if isinstance(inner, Call) and self.categorical:
+            inner = inner.args[0]
+        return inner.name if isinstance(inner, Name) else self.name
+
+
+# An interaction of factors. The intercept is the empty term.
+Term: TypeAlias = tuple[Factor, ...]
+
+
+def term_name(term: Term) -> str:
+    """Name a term as patsy does."""
+    return ":".join(factor.name for factor in term) or "Intercept"
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A response and the terms that explain it."""
+
+    response: Factor
+    terms: tuple[Term, ...]
+    text: str = field(compare=False)
+
+    @classmethod
+    def of(cls, response: Factor, terms: Iterable[Term]) -> "Formula":
+        """Build a formula, writing out its text."""
+        terms = tuple(terms)
+        names = ([] if () in terms else ["0"]) + [term_name(term) for term in terms if term]
+        return cls(response, terms, f"{response.name} ~ {' + '.join(names) or '1'}")
+
+    @property
+    def factors(self) -> list[Factor]:
+        """The distinct factors on the right."""
+        return list(dict.fromkeys(factor for term in self.terms for factor in term))
+
+    @property
+    def expressions(self) -> list[Expression]:
+        """The expressions of the response and of every factor."""
+        return [factor.expression for factor in (self.response, *self.factors)]
+
+    @property
+    def has_constant(self) -> bool:
+        """Whether the model can fit a constant, through an intercept or a factor's levels."""
+        return any(
+            all(factor.categorical and not isinstance(factor.coding, Constant) for factor in term)
+            for term in self.terms
+        )
+
+    def with_factors(self, change: Callable[[Expression], Expression]) -> "Formula":
+        """Change each factor's expression, merging terms that become the same."""
+        terms: dict[frozenset[Factor], Term] = {}
+        for term in self.terms:
+            changed = [replace(factor, expression=change(factor.expression)) for factor in term]
+            terms.setdefault(frozenset(changed), tuple(dict.fromkeys(changed)))
+        return replace(self, terms=tuple(terms.values()))

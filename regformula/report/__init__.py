@@ -1,0 +1,1 @@
+"""Numbers become a format-neutral document, which renders as text, Markdown, HTML or LaTeX."""

@@ -1,0 +1,365 @@
+"""What every fitted model offers."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
+
+import pandas as pd
+
+from regformula.analyses import constraints, diagnostics, export, prediction, tables
+from regformula.analyses.analysis import Analysis
+from regformula.analyses.notes import analysis_notes
+from regformula.analyses.study import Study
+from regformula.errors import NotOnThisModelError, RegformulaError, unknown
+from regformula.formula.model import GENERAL, Model, recognise, without_terms
+from regformula.formula.terms import term_name
+from regformula.report import wording
+from regformula.report.blocks import Block, Picture
+from regformula.report.document import Document
+from regformula.report.overview import overview
+from regformula.report.steps import steps
+from regformula.working import checker, marking
+from regformula.working.choice import graph_of
+from regformula.working.graph import Graph
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Immutable:
+    """Refuses assignment. Cached values are stored past it, in the instance's dictionary."""
+
+    def __setattr__(self, name: str, value: Any) -> NoReturn:
+        raise AttributeError(f"Results are immutable, so {name} cannot be set.")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"Results are immutable, so {name} cannot be deleted.")
+
+
+class Result(Immutable):
+    """A fitted linear model. Make one with `fit` or `from_summary`.
+
+    Printing it gives the model recognised, the tests and the conclusion. It is immutable and can
+    be pickled. Each table is a new, unrounded DataFrame, built when it is asked for.
+
+    Examples
+    --------
+    >>> import regformula as rf
+    >>> r = rf.fit("body_mass_g ~ species * sex", rf.example("penguins"))
+    >>> r.kind, r.n
+    ('general', 333)
+    >>> r.tests[["df", "statistic"]].round(2)
+                 df  statistic
+    overall       5     384.34
+    species:sex   2       8.76
+    """
+
+    _by_kind: ClassVar[dict[str, type["Result"]]] = {}
+    _analysis: Analysis
+
+    def __init__(self, analysis: Analysis) -> None:
+        vars(self)["_analysis"] = analysis
+
+    def __init_subclass__(cls, kinds: tuple[str, ...] = ()) -> None:
+        cls._by_kind.update(dict.fromkeys(kinds, cls))
+
+    @staticmethod
+    def _analyse(study: Study, model: Model) -> Analysis:
+        return Analysis(study, model)
+
+    @classmethod
+    def _of(cls, study: Study, model: Model) -> "Result":
+        """Fit a model, as the class of result that suits its kind."""
+        suited = cls._by_kind.get(model.kind, Result)
+        return suited(suited._analyse(study.covering(model), model))
+
+    @property
+    def kind(self) -> str:
+        """The model recognised, such as ``"different lines"`` or ``"two-factor"``."""
+        return self._analysis.model.kind
+
+    @property
+    def formula(self) -> str:
+        """The formula, as text."""
+        return self._analysis.model.formula.text
+
+    @property
+    def n(self) -> int:
+        """The number of rows used."""
+        return self._analysis.fit.n
+
+    @property
+    def df_resid(self) -> int:
+        """The residual degrees of freedom."""
+        return self._analysis.fit.df_resid
+
+    @property
+    def rss(self) -> float:
+        """The residual sum of squares, weighted if the fit is."""
+        return self._analysis.fit.rss
+
+    @property
+    def sigma(self) -> float:
+        """The residual standard deviation."""
+        return float((self.rss / self.df_resid) ** 0.5)
+
+    @property
+    def r_squared(self) -> float:
+        """R², about the mean, or about zero for a model with no constant."""
+        return self._analysis.study.r_squared(self._analysis.model)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was done to the data: dropped rows, centring, units and the like."""
+        return analysis_notes(self._analysis)
+
+    @property
+    def cautions(self) -> list[str]:
+        """Any outlier, influential row, unequal variances or strong collinearity, with advice."""
+        return list(self._cautions)
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """The parameters in textbook order, which is the order of a contrast's vector."""
+        return self._analysis.parameter_table()
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """The formula's own coefficients, as patsy names them."""
+        return self._analysis.coefficient_table()
+
+    @property
+    def models(self) -> pd.DataFrame:
+        """The family of models that the tests compare."""
+        return tables.models_table(self._analysis.study, self._analysis.models)
+
+    @property
+    def tests(self) -> pd.DataFrame:
+        """The F tests. ``reduced`` and ``full`` are row labels of `models`."""
+        return tables.tests_table(self._analysis.tests)
+
+    @property
+    def chosen(self) -> "Result":
+        """The model that the tests lead to, at ``alpha``."""
+        model = self._analysis.chosen
+        return self if model == self._analysis.model else self._of(self._analysis.study, model)
+
+    @property
+    def quantities(self) -> "pd.Series[float]":
+        """Every named value in the working. These are the names that `check` takes."""
+        return pd.Series(self._graph.values, name="value")
+
+    def contrast(self, spec: Any, value: Any = 0) -> pd.DataFrame:
+        """Estimate and test linear combinations of the parameters.
+
+        Parameters
+        ----------
+        spec : vector, matrix, str, list of str or dict
+            Weights over `parameters`, or text in the names of `parameters` or `coefficients`.
+        value : float or sequence of float
+            The hypothesised value. It is subtracted, so that the estimate, the interval and the
+            p-value all describe the quantity in the row's label.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each combination, with no adjustment for their number.
+
+        Examples
+        --------
+        >>> import regformula as rf
+        >>> r = rf.fit("Gas ~ Insul * Temp", rf.example("whiteside"))
+        >>> r.contrast([0, 1, 0, -1])[["estimate", "ci_low", "ci_high"]].round(4)
+                       estimate  ci_low  ci_high
+        beta1 - beta2    0.1153  0.0509   0.1797
+        """
+        return constraints.contrast_table(self._analysis, constraints.read_contrast(self._analysis, spec, value))
+
+    def predict(self, new: Any, interval: str = "confidence") -> pd.DataFrame:
+        """Predict the response, on the formula's scale, for new rows.
+
+        Parameters
+        ----------
+        new : frame, dict of columns or path
+            A row with a missing predictor gives NaN.
+        interval : {"confidence", "prediction"}
+            For the mean, or for one new reading. With weights, a new reading needs its weight in
+            the same column.
+
+        Examples
+        --------
+        >>> import regformula as rf
+        >>> r = rf.fit("Gas ~ Insul * Temp", rf.example("whiteside"))
+        >>> r.predict({"Insul": ["After"], "Temp": [5]}, "prediction").round(3)
+           estimate  std_error  df  ci_low  ci_high
+        0     3.334      0.329  52   2.675    3.994
+        """
+        return prediction.predict(self._analysis, new, interval)
+
+    def without(self, term: str) -> "Result":
+        """Refit on the same rows with one term left out.
+
+        Examples
+        --------
+        >>> import regformula as rf
+        >>> rf.fit("Y ~ X1 + X2", rf.example("phosphorus")).without("X2").formula
+        'Y ~ X1'
+        """
+        formula = self._analysis.model.formula
+        terms = {term_name(found): found for found in formula.terms if found}
+        by_title = {":".join(factor.title for factor in found): found for found in terms.values()}
+        squeezed = {name.replace(" ", ""): found for name, found in (by_title | terms).items()}
+        removed = squeezed.get(str(term).replace(" ", "").replace("^", "**"))
+        if removed is None:
+            raise unknown("term", term, terms)
+        smaller = recognise(without_terms(formula, removed))
+        if not smaller.formula.terms:
+            raise RegformulaError(f"Without {term} the model has nothing to fit.")
+        if lost := self._analysis.study.withheld(smaller, self._analysis.model):
+            raise RegformulaError(lost.reason)
+        return self._of(self._analysis.study, smaller)
+
+    def diagnostics(self) -> pd.DataFrame:
+        """Give each observation's fitted value, residual, studentised residual and influence.
+
+        ``studentized`` is external, as R's ``rstudent``. The index is the data's own.
+
+        Examples
+        --------
+        >>> import regformula as rf
+        >>> rows = rf.fit("Y ~ X1 + X2", rf.example("phosphorus")).diagnostics()
+        >>> print(rows["studentized"].round(2).max())
+        5.36
+        """
+        return diagnostics.diagnostics(self._analysis)
+
+    def steps(self, contrast: Any = None) -> Document:
+        """Show the hand calculation, with this data's numbers in it.
+
+        Parameters
+        ----------
+        contrast : optional
+            Anything that `contrast` takes, to see that interval worked in matrix form instead.
+        """
+        read = None if contrast is None else constraints.read_contrast(self._analysis, contrast)
+        return Document([*steps(self._analysis, self._graph, read), *self._picture(), *self._closing()])
+
+    def check(self, digits: int = 4, **answers: Any) -> pd.DataFrame:
+        """Check hand-calculated values, and name the first step that went wrong.
+
+        Parameters
+        ----------
+        digits : int
+            The significant digits that the calculation kept at each step.
+        **answers : float or str
+            Values under the names of `quantities`. Text keeps trailing zeros.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``given, exact, verdict, explanation``, in the order of the working. A verdict is
+            ``right``, ``rounding``, ``follows``, ``reversed`` or ``wrong``.
+
+        Examples
+        --------
+        >>> import regformula as rf
+        >>> r = rf.fit("Y ~ X1 + X2", rf.example("phosphorus"))
+        >>> r.check(beta1="1.79", beta0="56.26", F_crit="6.36")["verdict"].tolist()
+        ['right', 'rounding', 'wrong']
+        """
+        return checker.check(self._graph, answers, checker.checked_digits(digits))
+
+    def mark(self, answers: Any, digits: int = 4) -> pd.DataFrame:
+        """Check a whole class.
+
+        Parameters
+        ----------
+        answers : frame, dict of columns or path
+            A row for each student. Columns named as in `quantities` are marked, and the first
+            other column names the student.
+        digits : int
+            As in `check`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each student: a verdict for each answer (also ``blank`` or ``unreadable``),
+            the number ``credited``, and ``comments``.
+
+        Examples
+        --------
+        >>> import regformula as rf
+        >>> r = rf.fit("Y ~ X1 + X2", rf.example("phosphorus"))
+        >>> r.mark({"student": ["s1", "s2"], "beta1": ["1.79", "1.843"]})["beta1"].tolist()
+        ['right', 'wrong']
+        """
+        return marking.mark_class(self._graph, answers, checker.checked_digits(digits))
+
+    def report(self) -> Document:
+        """Give the printed analysis as a document, which can be saved in several formats."""
+        return Document([*overview(self._analysis), *self._picture(), *self._closing()])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the response against its fitted values, and return the Axes."""
+        from regformula.plots.residuals import plot_observed
+
+        return plot_observed(self._analysis, ax)
+
+    def plot_residuals(self, axes: Any = None) -> "list[Axes]":
+        """Draw residuals against fitted values, normal quantiles and leverage, on three Axes."""
+        from regformula.plots.residuals import plot_residuals
+
+        return plot_residuals(self._analysis, axes)
+
+    def to_statsmodels(self) -> Any:
+        """Give an ordinary statsmodels fit of the formula on the same rows.
+
+        Examples
+        --------
+        >>> import regformula as rf
+        >>> rf.fit("Y ~ X1", rf.example("phosphorus")).to_statsmodels().params.round(3).tolist()
+        [59.259, 1.843]
+        """
+        return export.to_statsmodels(self._analysis)
+
+    @cached_property
+    def _graph(self) -> Graph:
+        return graph_of(self._analysis)
+
+    @cached_property
+    def _cautions(self) -> list[str]:
+        return diagnostics.cautions(self._analysis)
+
+    def _closing(self) -> Iterator[Block]:
+        return wording.closing(self._cautions, self.notes)
+
+    def _picture(self) -> list[Block]:
+        sample = self._analysis.study.sample
+        if sample is None or not sample.source.in_memory or not self._can_plot():
+            return []
+        return [Picture(partial(self._image, "png"), f"Plot of {self.formula}")]
+
+    def _can_plot(self) -> bool:
+        return True
+
+    def _image(self, form: str) -> bytes:
+        from regformula.plots.canvas import rendered
+
+        return rendered(self.plot, form)
+
+    def __repr__(self) -> str:
+        return self.report().to_text()
+
+    def _repr_html_(self) -> str:
+        return Document([*overview(self._analysis), *self._closing()])._repr_html_()
+
+    if not TYPE_CHECKING:  # type checkers should still catch a misspelt name
+
+        def __getattr__(self, name: str) -> NoReturn:
+            owners = [kind for kind, cls in self._by_kind.items() if hasattr(cls, name)]
+            if not owners or name.startswith("_") or hasattr(type(self), name):
+                return object.__getattribute__(self, name)
+            hint = " If the formula has lines among other terms, name their group=." * (self.kind == GENERAL)
+            raise NotOnThisModelError(
+                f"{name} is for these kinds of model: {', '.join(owners)}. {self.formula} is {self.kind}.{hint}"
+            )

@@ -1,0 +1,1 @@
+"""The hand calculation as a graph of named quantities, and the checking of answers against it."""

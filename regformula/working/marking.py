@@ -1,0 +1,82 @@
+"""Marking a class: a table with a row of answers for each student."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+
+from regformula.analyses.tables import table
+from regformula.data.batch import Request
+from regformula.data.columns import Labels
+from regformula.data.files import open_table
+from regformula.data.grid import GridTable
+from regformula.data.table import Table
+from regformula.errors import RegformulaError, listed
+from regformula.working.checker import FIRST_SLIP, Answer, mark, require_quantity
+from regformula.working.graph import Graph
+
+CREDITED = ("right", "rounding", "follows", "reversed")
+
+
+def mark_class(graph: Graph, answers: Any, digits: int) -> pd.DataFrame:
+    """Give each student's verdicts, the number that earn credit, and comments."""
+    source = open_table(answers, list(graph.quantities))
+    asked = [name for name in graph.quantities if name in source.names]
+    if not asked:
+        raise RegformulaError(
+            f"No column of the answers is named after a value in the working. The columns are "
+            f"{listed(source.names)}; the names are {listed(graph.quantities, 30)}."
+        )
+    others = [name for name in source.names if name not in asked]
+    source.require([*asked, *filter(None, others)])
+    for name in asked:
+        require_quantity(graph, name)
+    students, rows = [], []
+    for label, cells in _students(source):
+        by_name = dict(zip(source.names, cells, strict=False))
+        students.append(by_name.get(others[0], "").strip() if others else label)
+        carried = {name: by_name.get(name, "") for name in others[1:] if name}
+        too_long = any(cell.strip() for cell in cells[len(source.names) :])
+        rows.append(carried | _marks(graph, {name: by_name.get(name, "") for name in asked}, digits, too_long))
+    if not rows:
+        raise RegformulaError("The answers have a header but no students.")
+    marks = table({name: [row[name] for row in rows] for name in rows[0]}, students, others[0] if others else "row")
+    marks.attrs["unmarked"] = [name for name in others[1:] if name]
+    return marks
+
+
+def _students(source: Table) -> Iterator[tuple[Any, list[str]]]:
+    """Give each row's label and its cells as written, since the digits given matter."""
+    if isinstance(source, GridTable):
+        numbered = islice(enumerate(source.rows(), 1), source.header_row + 1, None)
+        yield from ((number, list(row)) for number, row in numbered if "".join(row).strip())
+        return
+    for columns, rows in source.pieces(Request(dict.fromkeys(filter(None, source.names), "labels"))):
+        written = []
+        for column in columns.values():
+            assert isinstance(column.values, Labels)
+            texts = [*map(str, column.values.levels), ""]
+            written.append([texts[code] for code in column.values.codes])
+        yield from zip(rows.index, map(list, zip(*written, strict=True)), strict=True)
+
+
+def _marks(graph: Graph, cells: dict[str, str], digits: int, too_long: bool) -> dict[str, Any]:
+    verdicts = dict.fromkeys(cells, "unreadable")
+    comments, answers = [], {}
+    if too_long:
+        comments.append("This row has more cells than the header, perhaps from a decimal comma.")
+    for name, cell in {} if too_long else cells.items():
+        if cell.strip() in ("", "NA"):
+            verdicts[name] = "blank"
+            continue
+        try:
+            answers[name] = Answer.read(name, cell)
+        except RegformulaError as error:
+            comments.append(str(error))
+    for name, found in mark(graph, answers, digits).items():
+        verdicts[name] = found.verdict
+        if found.verdict == "wrong":
+            reason = found.explanation.removeprefix(FIRST_SLIP)
+            comments.append(f"{name} is {found.exact:.6g}, not {cells[name].strip()}: {reason[0].lower()}{reason[1:]}")
+    return verdicts | {"credited": sum(v in CREDITED for v in verdicts.values()), "comments": " ".join(comments)}
