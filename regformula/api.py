@@ -79,7 +79,9 @@ def fit(
     {'After': -0.278, 'Before': -0.393}
     """
     options = Options.checked(level, alpha, error, cov)
-    study, (model,) = prepare([formula], data, options, Reading(weights, group, x_means, functions or {}, sheet))
+    study, (model,) = prepare(
+        [formula], data, options, Reading(weights, group, x_means, functions or {}, sheet)
+    )
     return _checked(Result._of(study, model))
 
 
@@ -121,16 +123,26 @@ def compare(
     results = [model for model in models if isinstance(model, Result)]
     formulas = [model for model in models if isinstance(model, str)]
     if len(models) < 2 or len(models) not in (len(results), len(formulas)):
-        raise RegformulaError("compare takes two or more formulas with data=, or two or more results of fit.")
+        raise RegformulaError(
+            "compare takes two or more formulas with data=, or two or more results of fit."
+        )
     if results:
         if any(given is not None for given in (data, alpha, weights, cov, group, functions, sheet)):
-            raise RegformulaError("Results bring their own data and options. To change those, compare their formulas.")
+            raise RegformulaError(
+                "Results bring their own data and options. To change those, compare their formulas."
+            )
         analyses = [result._analysis for result in results]
-        return Comparison(Nested(joint_study(analyses, error), [analysis.model for analysis in analyses]))
+        return Comparison(
+            Nested(joint_study(analyses, error), [analysis.model for analysis in analyses])
+        )
     if data is None:
         raise RegformulaError("Comparing formulas needs data=.")
     options = Options.checked(0.95, alpha, error, cov)
-    return Comparison(Nested(*prepare(formulas, data, options, Reading(weights, group, None, functions or {}, sheet))))
+    return Comparison(
+        Nested(
+            *prepare(formulas, data, options, Reading(weights, group, None, functions or {}, sheet))
+        )
+    )
 
 
 def from_summary(
@@ -168,7 +180,11 @@ def from_summary(
     >>> rf.from_summary("y ~ C(g) * x", sums).chosen.kind
     'single line'
     """
-    return _checked(Result._of(*study_from_sums(formula, summary, Options.checked(level, alpha, error, None), group)))
+    return _checked(
+        Result._of(
+            *study_from_sums(formula, summary, Options.checked(level, alpha, error, None), group)
+        )
+    )
 
 
 def example(name: str) -> pd.DataFrame:

@@ -22,23 +22,58 @@ Examples:
 _PATH = click.Path(path_type=Path)
 
 
-@click.command(epilog=_EXAMPLES, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.command(
+    epilog=_EXAMPLES, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.argument("formula", required=False)
 @click.argument("file", required=False)
-@click.option("--example", type=click.Choice(list(FORMULAS)), help="Use a bundled data set; FORMULA is then optional.")
+@click.option(
+    "--example",
+    type=click.Choice(list(FORMULAS)),
+    help="Use a bundled data set; FORMULA is then optional.",
+)
 @click.option("--steps", is_flag=True, help="Show the hand calculation.")
 @click.option("--json", "as_json", is_flag=True, help="Print unrounded tables as JSON.")
-@click.option("--contrast", "contrasts", multiple=True, metavar="TEXT", help='Also estimate, say, "beta1 - beta2".')
-@click.option("--plot", type=_PATH, metavar="FIG.png", help="Save the plot: .png, .pdf, .svg or .jpg.")
-@click.option("--report", type=_PATH, metavar="OUT.html", help="Save the report: .html, .md, .tex or .txt.")
-@click.option("--check", "answers", type=_PATH, metavar="ANSWERS.csv", help="Mark a class, one row per student.")
+@click.option(
+    "--contrast",
+    "contrasts",
+    multiple=True,
+    metavar="TEXT",
+    help='Also estimate, say, "beta1 - beta2".',
+)
+@click.option(
+    "--plot", type=_PATH, metavar="FIG.png", help="Save the plot: .png, .pdf, .svg or .jpg."
+)
+@click.option(
+    "--report", type=_PATH, metavar="OUT.html", help="Save the report: .html, .md, .tex or .txt."
+)
+@click.option(
+    "--check",
+    "answers",
+    type=_PATH,
+    metavar="ANSWERS.csv",
+    help="Mark a class, one row per student.",
+)
 @click.option("--marks", type=_PATH, metavar="OUT.csv", help="Save the marks from --check.")
-@click.option("--digits", default=4, show_default=True, help="Significant digits that --check expects to be kept.")
+@click.option(
+    "--digits",
+    default=4,
+    show_default=True,
+    help="Significant digits that --check expects to be kept.",
+)
 @click.option("--level", default=0.95, show_default=True, help="Confidence level.")
 @click.option("--alpha", type=float, help="Level for choosing a model.  [default: 1 - level]")
-@click.option("--error", type=click.Choice(["pair", "largest", "pure"]), default="pair", show_default=True, help="Error term of the F tests.")
+@click.option(
+    "--error",
+    type=click.Choice(["pair", "largest", "pure"]),
+    default="pair",
+    show_default=True,
+    help="Error term of the F tests.",
+)
 @click.option("--weights", metavar="COLUMN", help="Column of weights.")
-@click.option("--cov", type=click.Choice(["HC0", "HC1", "HC2", "HC3"]), help="Robust standard errors.")
+@click.option(
+    "--cov", type=click.Choice(["HC0", "HC1", "HC2", "HC3"]), help="Robust standard errors."
+)
 @click.option("--group", metavar="COLUMN", help="The group, where the formula leaves it open.")
 @click.option("--x-means", metavar="A=3.5,B=7.5", help="Group means of a centred x, or 0.")
 @click.option("--sheet", metavar="NAME", help="Sheet of a workbook.")
@@ -70,7 +105,9 @@ def _data(formula: str | None, file: str | None, example: str | None) -> Any:
             raise RegformulaError("Give a FILE or --example, not both.")
         return None
     if formula is None or (file is None and sys.stdin.isatty()):
-        raise RegformulaError('Give a formula and a file, as in: regformula "y ~ C(g) * x" data.csv')
+        raise RegformulaError(
+            'Give a formula and a file, as in: regformula "y ~ C(g) * x" data.csv'
+        )
     return sys.stdin.buffer if file in (None, "-") else Path(file or "")
 
 

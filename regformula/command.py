@@ -32,7 +32,9 @@ class Outputs:
     digits: int
 
 
-def run(formula: str, data: Any, example: str | None, outputs: Outputs, options: Mapping[str, Any]) -> str:
+def run(
+    formula: str, data: Any, example: str | None, outputs: Outputs, options: Mapping[str, Any]
+) -> str:
     """Analyse the data, save the files if everything succeeded, and give the text to print."""
     _check_paths(data, outputs)
     result: Result = api.fit(formula, api.example(example) if example else data, **options)
@@ -49,7 +51,9 @@ def run(formula: str, data: Any, example: str | None, outputs: Outputs, options:
     files: dict[Path, bytes] = {}
     text = _json(result, extra) if outputs.as_json else None
     if text is None or outputs.report:
-        document = Document([*(result.steps() if outputs.steps else result.report()).blocks, *blocks])
+        document = Document(
+            [*(result.steps() if outputs.steps else result.report()).blocks, *blocks]
+        )
         text = text or document.to_text()
         if outputs.report:
             files[outputs.report] = document.encoded(outputs.report)
@@ -63,13 +67,17 @@ def run(formula: str, data: Any, example: str | None, outputs: Outputs, options:
 
 def _check_paths(data: Any, outputs: Outputs) -> None:
     if outputs.marks and not outputs.answers:
-        raise RegformulaError("--marks saves the marks from --check. Give the answers with --check.")
+        raise RegformulaError(
+            "--marks saves the marks from --check. Give the answers with --check."
+        )
     taken = [path for path in (data, outputs.answers) if isinstance(path, Path)]
     for path in filter(None, (outputs.plot, outputs.report, outputs.marks)):
         for other in taken:
             a, b = path.expanduser(), other.expanduser()
             if a.resolve() == b.resolve() or (a.exists() and b.exists() and a.samefile(b)):
-                raise RegformulaError(f"{path} is already an input or output of this run. Save under another name.")
+                raise RegformulaError(
+                    f"{path} is already an input or output of this run. Save under another name."
+                )
         taken.append(path)
 
 
@@ -77,7 +85,9 @@ def _json(result: Result, extra: Mapping[str, pd.DataFrame]) -> str:
     """Write every table that this result has. One that it must withhold is left out."""
     makers: dict[str, Callable[[], pd.DataFrame]] = {"coefficients": lambda: result.coefficients}
     if isinstance(result, LineResult):
-        makers |= {name: getattr(result, name) for name in ("slopes", "means", "slope_differences", "gaps")}
+        makers |= {
+            name: getattr(result, name) for name in ("slopes", "means", "slope_differences", "gaps")
+        }
     if isinstance(result, FactorResult):
         makers |= {"effects": lambda: result.effects, "vif": result.vif.to_frame}
     tables = {"parameters": result.parameters, "models": result.models, "tests": result.tests}
@@ -95,7 +105,9 @@ def _json(result: Result, extra: Mapping[str, pd.DataFrame]) -> str:
 def _keyed(table: pd.DataFrame) -> dict[str, Any]:
     """Key a table by row label and then column. A repeated label is numbered, so no row is lost."""
     rows: dict[str, Any] = {}
-    for position, (label, row) in enumerate(zip(table.index, table.to_dict("records"), strict=True), 1):
+    for position, (label, row) in enumerate(
+        zip(table.index, table.to_dict("records"), strict=True), 1
+    ):
         key = f"{label} (row {position})" if str(label) in rows else str(label)
         rows[key] = {column: _plain(value) for column, value in row.items()}
     return rows

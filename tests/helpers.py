@@ -24,6 +24,10 @@ def simulated(seed, groups=3, least=5, most=15):
     codes = np.repeat(np.arange(groups), random.integers(least, most + 1, groups))
     n = len(codes)
     x = random.normal(10 + random.normal(0, 2, groups)[codes], 2)
-    y = random.normal(0, 2, groups)[codes] + random.normal(1, 0.2, groups)[codes] * x + random.normal(size=n)
+    y = (
+        random.normal(0, 2, groups)[codes]
+        + random.normal(1, 0.2, groups)[codes] * x
+        + random.normal(size=n)
+    )
     columns = {"g": [f"g{code:02}" for code in codes], "x": x, "y": y, "z": random.normal(3, 1, n)}
     return pd.DataFrame(columns | {"w": random.uniform(0.5, 2, n), "b": np.resize(list("pqr"), n)})

@@ -11,7 +11,10 @@ from scipy import stats
 import regformula as rf
 from regformula.inference.largest_t import dunnett, tukey
 
-R = {k: v["value"] for k, v in json.loads((Path(__file__).parent / "data/from_r.json").read_text()).items()}
+R = {
+    k: v["value"]
+    for k, v in json.loads((Path(__file__).parent / "data/from_r.json").read_text()).items()
+}
 EMMEANS = ["estimate", "std_error", "df", "ci_low", "ci_high", "p_value"]
 NEW = {"g": ["b", "d"], "x": [4, 12], "z": [1, 2], "block": ["p", "r"], "w": [1, 2]}
 
@@ -28,7 +31,13 @@ NEW = {"g": ["b", "d"], "x": [4, 12], "z": [1, 2], "block": ["p", "r"], "w": [1,
         ("gaps_bonferroni", "y ~ g * x", {}, "gaps", {"adjust": "bonferroni", "at": 6}),
         ("gaps_none", "y ~ g * x", {}, "gaps", {"adjust": "none"}),
         ("further_means", "y ~ block + z + g * x", {}, "means", {}),
-        ("further_transformed_means", "y ~ block * log(z) + flag + g * x", {}, "means", {}),
+        (
+            "further_transformed_means",
+            "y ~ block * log(z) + flag + g * x",
+            {"group": "g"},
+            "means",
+            {},
+        ),
         ("weighted_means", "y ~ z + g * x", {"weights": "w"}, "means", {}),
         ("weighted_gaps", "y ~ g + x", {"weights": "w"}, "gaps", {}),
         ("HC3_gaps", "y ~ block + g * x", {"cov": "HC3"}, "gaps", {}),
@@ -50,8 +59,10 @@ def test_dunnett_matches_mvtnorm_and_repeats(data):
     gaps = result.parallel.gaps(reference="b")
     assert list(gaps.index) == ["a - b", "c - b", "d - b"]
     assert set(gaps["adjust"]) == {"dunnett"}
-    close(gaps[EMMEANS], R["gaps_dunnett"], rtol=1e-4, atol=1e-4)
-    close(result.slope_differences(reference="a")[EMMEANS], R["slopes_dunnett"], rtol=1e-4, atol=1e-4)
+    for table, name in ((gaps, "gaps"), (result.slope_differences(reference="a"), "slopes")):
+        expected = np.array(R[f"{name}_dunnett"])
+        close(table[EMMEANS[:-1]], expected[:, :-1], rtol=0, atol=1e-4)
+        close(table["p_value"], expected[:, -1], rtol=1e-3, atol=1e-6)  # both integrate by sampling
     assert gaps.equals(rf.fit("y ~ g + x", data).gaps(reference="b"))
 
 
@@ -87,7 +98,10 @@ def test_predictions(data):
     limits = ["estimate", "ci_low", "ci_high"]
     close(rf.fit("y ~ block + z + g * x", data).predict(NEW, "prediction")[limits], R["prediction"])
     close(rf.fit("y ~ poly(x, 3) + g", data).predict(NEW)[limits], R["confidence"])
-    close(rf.fit("y ~ g * x", data, weights="w").predict(NEW, "prediction")[limits], R["weighted_prediction"])
+    close(
+        rf.fit("y ~ g * x", data, weights="w").predict(NEW, "prediction")[limits],
+        R["weighted_prediction"],
+    )
 
 
 def test_vif_and_term_tests(data):
@@ -98,7 +112,11 @@ def test_vif_and_term_tests(data):
 
 @pytest.mark.parametrize(
     ("name", "formula"),
-    [("poly", "y ~ poly(x, 3)"), ("relevel", "y ~ relevel(g, ref='c') + x"), ("logic", "y ~ I(x > 6 & z < 1 | !(w > 1))")],
+    [
+        ("poly", "y ~ poly(x, 3)"),
+        ("relevel", "y ~ relevel(g, ref='c') + x"),
+        ("logic", "y ~ I(x > 6 & z < 1 | !(w > 1))"),
+    ],
 )
 def test_r_spellings(data, name, formula):
     close(rf.fit(formula, data).coefficients["estimate"], R[name])

@@ -39,7 +39,13 @@ def test_all_spellings_agree(frame, kind):
     first, *others = (rf.fit(formula, frame) for formula in SPELLINGS[kind])
     for other in others:
         assert other.kind == first.kind == kind
-        for table in (lambda r: r.tests, lambda r: r.parameters, lambda r: r.gaps(), lambda r: r.means(), lambda r: r.single.parameters):
+        for table in (
+            lambda r: r.tests,
+            lambda r: r.parameters,
+            lambda r: r.gaps(),
+            lambda r: r.means(),
+            lambda r: r.single.parameters,
+        ):
             pd.testing.assert_frame_equal(table(other), table(first))
 
 
@@ -49,19 +55,37 @@ def test_all_spellings_agree(frame, kind):
 def test_results_equal_plain_statsmodels(formula, seed, weighted, cov):
     frame = simulated(seed, least=9)
     result = rf.fit(formula, frame, weights="w" if weighted else None, cov=cov)
-    plain = smf.wls(formula, frame, weights=frame.w if weighted else 1.0).fit(cov_type=cov or "nonrobust", use_t=True)
+    plain = smf.wls(formula, frame, weights=frame.w if weighted else 1.0).fit(
+        cov_type=cov or "nonrobust", use_t=True
+    )
     found = result.coefficients
     assert list(found.index) == list(plain.params.index)
-    close(found[["estimate", "std_error", "p_value"]].T, [plain.params, plain.bse, plain.pvalues], 1e-6, 1e-9)
+    close(
+        found[["estimate", "std_error", "p_value"]].T,
+        [plain.params, plain.bse, plain.pvalues],
+        1e-6,
+        1e-9,
+    )
     close(found[["ci_low", "ci_high"]], plain.conf_int(), 1e-6, 1e-9)
-    close([result.rss, result.df_resid, result.r_squared], [plain.ssr, plain.df_resid, plain.rsquared])
-    close(result.predict(frame[:4])[["ci_low", "ci_high"]], plain.get_prediction(frame[:4]).conf_int(), 1e-6)
+    close(
+        [result.rss, result.df_resid, result.r_squared], [plain.ssr, plain.df_resid, plain.rsquared]
+    )
+    close(
+        result.predict(frame[:4])[["ci_low", "ci_high"]],
+        plain.get_prediction(frame[:4]).conf_int(),
+        1e-6,
+    )
     exported = result.to_statsmodels()
     assert list(exported.params.index) == list(plain.params.index)
     close([exported.params, exported.bse], [plain.params, plain.bse], 1e-6, 1e-9)
 
 
-@given(frames, st.sampled_from(["y ~ g * x", "y ~ z + g * x", "y ~ x + z", "y ~ x + z + w", "y ~ g + b + x * z"]))
+@given(
+    frames,
+    st.sampled_from(
+        ["y ~ g * x", "y ~ z + g * x", "y ~ x + z", "y ~ x + z + w", "y ~ g + b + x * z"]
+    ),
+)
 def test_each_test_equals_anova_of_its_two_models(frame, formula):
     result = rf.fit(formula, frame)
     fits = {label: smf.ols(text, frame).fit() for label, text in result.models["formula"].items()}
@@ -98,7 +122,9 @@ def test_a_nearly_perfect_fit_keeps_its_digits(noise):
 @pytest.mark.parametrize("rows", [12, 1000, 200_000])
 def test_exact_relations_are_found_at_any_size(rows):
     random = np.random.default_rng(rows)
-    frame = pd.DataFrame({"x": random.normal(1e3, 1, rows), "z": random.normal(size=rows), "g": np.arange(rows) % 2})
+    frame = pd.DataFrame(
+        {"x": random.normal(1e3, 1, rows), "z": random.normal(size=rows), "g": np.arange(rows) % 2}
+    )
     frame["y"] = 0.1 + frame.x / 3
     assert rf.fit("y ~ C(g) * x", frame).rss == 0
     with pytest.raises(rf.RegformulaError, match="determine each other"):
@@ -107,42 +133,84 @@ def test_exact_relations_are_found_at_any_size(rows):
         rf.fit("z ~ C(g) * x", frame.assign(x=np.where(frame.g, 0.1, frame.z - 7)))
 
 
-ATOMS = ["x", "z", "g", "b", "C(k)", "k", "log(w)", "I(x**2)", "center(z)", "t", "C(g, Sum)", "I(2 * x)"]
+ATOMS = [
+    "x",
+    "z",
+    "g",
+    "b",
+    "C(k)",
+    "k",
+    "log(w)",
+    "I(x**2)",
+    "center(z)",
+    "t",
+    "C(g, Sum)",
+    "I(2 * x)",
+]
 terms = st.lists(st.sampled_from(ATOMS), min_size=1, max_size=2, unique=True).flatmap(
     lambda atoms: st.sampled_from([":".join(atoms), "*".join(atoms)])
 )
 
 
-@given(seeds, st.lists(terms, min_size=1, max_size=3), st.booleans(), st.sampled_from([0, 0.1, 0.4]))
+@given(
+    seeds, st.lists(terms, min_size=1, max_size=3), st.booleans(), st.sampled_from([0, 0.1, 0.4])
+)
 @settings(max_examples=250)
 def test_generated_formulas_are_right_or_refused(seed, chosen, intercept, missing):
     random = np.random.default_rng(seed)
     frame = simulated(seed, least=1, most=14)
     frame["k"], frame["t"] = random.integers(0, 3, len(frame)), random.random(len(frame)) < 0.4
     frame.index = random.integers(0, 9, len(frame))
-    frame["x"] = frame["x"].round(int(random.integers(0, 2))).mask(random.random(len(frame)) < missing)
+    frame["x"] = (
+        frame["x"].round(int(random.integers(0, 2))).mask(random.random(len(frame)) < missing)
+    )
     formula = f"y ~ {'' if intercept else '0 + '}{' + '.join(chosen)}"
     kept = frame.dropna() if "x" in formula else frame
     try:
         result = rf.fit(formula, frame)
     except rf.RegformulaError:
         if len(kept) and all(kept[name].nunique() > 1 for name in "gbkt"):
-            x = patsy.dmatrices(formula, kept.reset_index(), eval_env=patsy.EvalEnvironment([{"log": np.log}]))[1]
+            x = patsy.dmatrices(
+                formula, kept.reset_index(), eval_env=patsy.EvalEnvironment([{"log": np.log}])
+            )[1]
             assert np.linalg.matrix_rank(x) < min(x.shape[1], len(x)) or len(x) <= x.shape[1]
         return
-    y, x = patsy.dmatrices(formula, kept.reset_index(), eval_env=patsy.EvalEnvironment([{"log": np.log}]))
+    y, x = patsy.dmatrices(
+        formula, kept.reset_index(), eval_env=patsy.EvalEnvironment([{"log": np.log}])
+    )
     solution, _, rank, _ = np.linalg.lstsq(x, y, rcond=1e-11)
     assert (result.n, result.df_resid) == (len(kept), len(kept) - rank)
     close(result.diagnostics()["fitted"], (x @ solution).ravel(), 1e-6, 1e-7)
     if rank == x.shape[1]:
         close(np.sort(result.coefficients["estimate"]), np.sort(solution.ravel()), 1e-5, 1e-7)
-    assert str(result.steps()) and str(result.chosen) and str(pickle.loads(pickle.dumps(result))) == str(result)
+    assert (
+        str(result.steps())
+        and str(result.chosen)
+        and str(pickle.loads(pickle.dumps(result))) == str(result)
+    )
 
 
-PIECES = [*"xyzg~+-*/:^()[],.`'\"=<>&|!%01 2", "C(", "I(", "log(", "poly(", "Q(", "x_c", "1e999", "é", "**", "bs(", "Sum", "\n"]
+PIECES = [
+    *"xyzg~+-*/:^()[],.`'\"=<>&|!%01 2",
+    "C(",
+    "I(",
+    "log(",
+    "poly(",
+    "Q(",
+    "x_c",
+    "1e999",
+    "é",
+    "**",
+    "bs(",
+    "Sum",
+    "\n",
+]
 
 
-@given(st.lists(st.sampled_from(PIECES), max_size=9), st.sampled_from(["", "y ~ ", "y ~ I(", "y ~ x + C(g, "]))
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=9),
+    st.sampled_from(["", "y ~ ", "y ~ I(", "y ~ x + C(g, "]),
+)
 @settings(max_examples=1200)
 def test_any_text_gives_a_result_or_a_regformula_error(pieces, start):
     with suppress(rf.RegformulaError):
@@ -154,7 +222,9 @@ def test_default_tests_and_intervals_hold_their_level():
     frame, random = simulated(5, groups=4, least=3, most=6), np.random.default_rng(2024)
     errors = []
     for _ in range(600):
-        result = rf.fit("y ~ g * x", frame.assign(y=2 + 3 * frame.x + random.normal(size=len(frame))))
+        result = rf.fit(
+            "y ~ g * x", frame.assign(y=2 + 3 * frame.x + random.normal(size=len(frame)))
+        )
         intervals = [result.slope_differences(), result.parallel.gaps()]
         x = result.crossing(2 + 3 * 11 + random.normal()).iloc[0]
         errors.append([

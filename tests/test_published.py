@@ -35,11 +35,14 @@ def book(reference):
 def test_nist(reference, name, from_path):
     case = json.loads((reference / "nist/certified.json").read_text())[name]
     path = reference / "nist" / case["file"]
-    result = rf.fit(case["formula"], path if from_path else pd.read_csv(path, float_precision="round_trip"))
+    result = rf.fit(case["formula"], path if from_path else pd.read_csv(path, dtype=str).map(float))
     if case["kind"] == "anova":
         found, certified = result.tests.loc["overall", "statistic"], float(case["f"])
     else:
-        found, certified = result.coefficients["estimate"].to_numpy(), np.array(case["coefficients"], float)
+        found, certified = (
+            result.coefficients["estimate"].to_numpy(),
+            np.array(case["coefficients"], float),
+        )
         errors = np.array(case["standard_errors"], float)
         np.testing.assert_allclose(result.coefficients["std_error"], errors, rtol=1e-6)
     assert np.max(np.abs(found / certified - 1)) <= 10 ** -NIST_DIGITS[name]
@@ -51,7 +54,10 @@ def test_phosphorus():
     result = rf.fit("Y ~ X1 + X2", rf.example("phosphorus"))
     printed(result.parameters["estimate"], "56.2510 1.78977 0.086649")
     printed(result.models["rss"], "12389.611 6432.589 10832.903 6413.943")
-    printed(result.tests.loc[["overall", "X2", "X1", "X1 alone"], "statistic"], "6.9875 0.04361 10.334 14.817")
+    printed(
+        result.tests.loc[["overall", "X2", "X1", "X1 alone"], "statistic"],
+        "6.9875 0.04361 10.334 14.817",
+    )
     printed(result.effects["contribution"], "21.378 3.649")
     printed(result.vif, "1.271 1.271")
     assert result.chosen.formula == "Y ~ X1"
@@ -66,14 +72,23 @@ def test_examples_are_the_published_data(book, name):
 
 def test_gulls(book):
     result = rf.fit("weight ~ C(month) + C(month):hab_c", book("gulls"))
-    printed(result.quantities[["n1", "n2", "Sxx1", "Sxx2", "Sxy1", "Sxy2", "Syy1", "Syy2"]], "14 10 333.5 78.9 5100 2404 120642.9 105340.0")
+    printed(
+        result.quantities[["n1", "n2", "Sxx1", "Sxx2", "Sxy1", "Sxy2", "Syy1", "Syy2"]],
+        "14 10 333.5 78.9 5100 2404 120642.9 105340.0",
+    )
     printed(result.contrast([0, 1, 0, -1])[["ci_low", "ci_high"]], "-31.1410541 0.7878656")
-    printed(result.parallel.gaps()[["estimate", "ci_low", "ci_high"]], "-65.79673 -122.13260 -9.46086")
+    printed(
+        result.parallel.gaps()[["estimate", "ci_low", "ci_high"]], "-65.79673 -122.13260 -9.46086"
+    )
     assert result.chosen.kind == "parallel lines"
 
 
 def test_soap_whiteside_and_cats(book):
-    printed(rf.fit("scrap ~ line * speed", book("soap")).tests.loc[["lines", "slopes"], "statistic"], "22.646 1.8802")
+    # Published as 22.646, cut short. R's anova(lm(scrap ~ speed), lm(scrap ~ line * speed)) has more.
+    printed(
+        rf.fit("scrap ~ line * speed", book("soap")).tests.loc[["lines", "slopes"], "statistic"],
+        "22.6465343 1.8802",
+    )
     whiteside = rf.fit("Gas ~ Insul / Temp", book("whiteside"))
     printed(whiteside.models["rss"][:2], "5.4252 6.7704")
     printed(whiteside.tests.loc["slopes", ["statistic", "p_value"]], "12.893 0.0007307")
@@ -84,7 +99,9 @@ def test_cholesterol_and_penguins(book):
     result = rf.fit("Cholesterol ~ Location * Age", book("cholesterol"))
     printed(result.tests.loc["slopes", "p_value"], "0.5425")
     printed(result.parallel.means()["estimate"], "195.5 224.2")
-    penguins = rf.fit("body_mass_g ~ flipper_length_mm + species * bill_length_mm", book("penguins"))
+    penguins = rf.fit(
+        "body_mass_g ~ flipper_length_mm + species * bill_length_mm", book("penguins")
+    )
     assert (penguins.kind, penguins.n) == ("different lines", 342)
     printed(penguins.coefficients["estimate"][3:], "27.263 72.692 -41.035 -1.163")
 
@@ -115,10 +132,17 @@ def test_shelf_lives(book, formula, batches, model, months, test, statistic):
 
 
 def test_two_sided_and_jmp_shelf_lives(book):
-    moisture = rf.fit("Moisture ~ Batch * Month", book("stability_moisture")).shelf_life(lower=1.5, upper=3.5)
+    moisture = rf.fit("Moisture ~ Batch * Month", book("stability_moisture")).shelf_life(
+        lower=1.5, upper=3.5
+    )
     printed(moisture["estimate"].min(), "45.35")
     assert set(moisture["limit"]) == {"upper"}
-    printed(rf.fit("Conc ~ Batch * Month", book("stability_jmp")).shelf_life(lower=95)["estimate"].min(), "23.47505")
+    printed(
+        rf.fit("Conc ~ Batch * Month", book("stability_jmp"))
+        .shelf_life(lower=95)["estimate"]
+        .min(),
+        "23.47505",
+    )
 
 
 def test_assays(book):
@@ -130,8 +154,18 @@ def test_assays(book):
         all_three.potency("S")
     two = rf.fit("response ~ prep + log(rel_dose)", rows[rows.prep != "U"], error="pure")
     printed(two.potency("S")[limits], "1.11181 0.824973 1.51357")
-    blocks = rf.fit("response ~ C(block) + prep + log10(rel_dose)", book("pheur_turbidimetric"), error="pure", group="prep")
+    blocks = rf.fit(
+        "response ~ C(block) + prep + log10(rel_dose)",
+        book("pheur_turbidimetric"),
+        error="pure",
+        group="prep",
+    )
     printed(blocks.potency("S")[limits] * 17902.4, "19228.5 18423.4 20075.2")
-    vaccine = 20 * rf.fit("log(response) ~ prep + log2(rel_dose)", book("pheur_hepatitis_b"), error="pure").potency("S")[limits]
+    vaccine = (
+        20
+        * rf.fit(
+            "log(response) ~ prep + log2(rel_dose)", book("pheur_hepatitis_b"), error="pure"
+        ).potency("S")[limits]
+    )
     printed(vaccine.loc["T"], "43.4196 40.5448 46.5397")
     printed(vaccine["estimate"][1:], "35.1630 39.4017")

@@ -13,7 +13,14 @@ import regformula as rf
 
 _FILE = json.loads((Path(__file__).parent / "data/traps.json").read_text())
 CASES = {case["id"]: case for case in (_FILE if isinstance(_FILE, list) else _FILE["cases"])}
-COLUMNS = {"F": "statistic", "p": "p_value", "df": "df", "est": "estimate", "lo": "ci_low", "hi": "ci_high"}
+COLUMNS = {
+    "F": "statistic",
+    "p": "p_value",
+    "df": "df",
+    "est": "estimate",
+    "lo": "ci_low",
+    "hi": "ci_high",
+}
 
 
 @pytest.fixture
@@ -49,13 +56,18 @@ def test_within_group_centring(rows, right):
     for frame in (rows, rows.drop(columns="x_c")):
         close(rf.fit("y ~ x_c", frame).rss, right["single_rss"])
         agrees(rf.fit("y ~ C(g) + x_c", frame).gaps(), right["gap_A_minus_B"])
-        agrees(rf.compare("y ~ x_c", "y ~ C(g) + x_c", data=frame).tests, right["single_vs_parallel"])
+        agrees(
+            rf.compare("y ~ x_c", "y ~ C(g) + x_c", data=frame).tests, right["single_vs_parallel"]
+        )
     centred = rows.drop(columns="x")
     with refused("means of x are lost"):
         rf.fit("y ~ C(g) + x_c", centred).gaps()
     with refused("means of x are lost"):
         rf.fit("y ~ x_c", centred)
-    agrees(rf.fit("y ~ C(g) + x_c", centred, x_means={"A": 3.5, "B": 7.5}).gaps(), right["gap_A_minus_B"])
+    agrees(
+        rf.fit("y ~ C(g) + x_c", centred, x_means={"A": 3.5, "B": 7.5}).gaps(),
+        right["gap_A_minus_B"],
+    )
 
 
 def test_slope_row_is_not_parallelism(rows, right):
@@ -118,7 +130,9 @@ def test_power_operators(case, rows, right):
     for formula in case["formulas"][:2]:
         with refused(r"I\(x\*\*2\)"):
             rf.fit(formula, rows)
-    close(rf.fit("y ~ x + I(x^2)", rows).coefficients["estimate"], list(right["quadratic"].values()))
+    close(
+        rf.fit("y ~ x + I(x^2)", rows).coefficients["estimate"], list(right["quadratic"].values())
+    )
 
 
 def test_numeric_group_codes(rows, right):

@@ -10,9 +10,17 @@ from regformula.analyses.study import Study
 from regformula.analyses.tables import NamedTest, table, with_lack_of_fit
 from regformula.arrays import Array, slices
 from regformula.engine.combinations import Combinations
-from regformula.formula.model import GENERAL, MULTI_FACTOR, TWO_FACTOR, Model, recognise, without_terms
+from regformula.formula.model import (
+    GENERAL,
+    MULTI_FACTOR,
+    TWO_FACTOR,
+    Model,
+    recognise,
+    without_terms,
+)
 from regformula.formula.terms import Formula, Name, Term, columns_of, term_name
 from regformula.inference.contrasts import BLOCK, Estimates, Estimator, joined
+from regformula.inference.nested import term_outside
 
 
 class Analysis:
@@ -59,7 +67,10 @@ class Analysis:
     def contrasts(self, weights: Array, constants: Array | None = None) -> Estimates:
         """Estimate and test vectors over the parameters."""
         return joined(
-            self.t_tests(self.parameters.mixed(weights[block]), None if constants is None else constants[block])
+            self.t_tests(
+                self.parameters.mixed(weights[block]),
+                None if constants is None else constants[block],
+            )
             for block in slices(len(weights), BLOCK)
         )
 
@@ -88,7 +99,9 @@ class Analysis:
     def tests(self) -> dict[str, NamedTest]:
         """The overall test, and the test of each term that can be dropped, given the rest."""
         tests = {
-            name: NamedTest(_label(reduced), _label(full), self.study.test(reduced, full, self.model))
+            name: NamedTest(
+                _label(reduced), _label(full), self.study.test(reduced, full, self.model)
+            )
             for name, (reduced, full) in self._pairs.items()
         }
         return with_lack_of_fit(self.study, tests, _label(self.model), self.model)
@@ -114,7 +127,11 @@ class Analysis:
 
     def droppable(self) -> Iterator[Term]:
         """List the terms that no interaction contains."""
-        terms = [(term, frozenset(f.expression for f in term)) for term in self.model.formula.terms if term]
+        terms = [
+            (term, frozenset(f.expression for f in term))
+            for term in self.model.formula.terms
+            if term
+        ]
         crossed = [factors for _, factors in terms if len(factors) > 1]
         return (term for term, factors in terms if not any(factors < other for other in crossed))
 
@@ -122,13 +139,26 @@ class Analysis:
         return Model(without_terms(self.model.formula, term), GENERAL)
 
     def _testable(self, reduced: Model) -> bool:
-        withheld = self.study.withheld(reduced, self.model)
-        return not withheld and self.study.fit(reduced).rank < self.fit.rank
+        study = self.study
+        if study.withheld(reduced, self.model) or study.fit(reduced).rank >= self.fit.rank:
+            return False
+        # Without its group x_c is centred afresh, which can take the model outside this one.
+        recentred = not set(reduced.formula.factors) <= set(self.model.formula.factors)
+        return not recentred or term_outside(study.fit(reduced).design, self.fit) is None
+
+    def untested(self) -> list[str]:
+        """Name the terms that could be dropped, but whose test cannot be made."""
+        return [
+            term_name(term) for term in self.droppable() if not self._testable(self._without(term))
+        ]
 
     @cached_property
     def _pairs(self) -> dict[str, tuple[Model, Model]]:
         baseline = self.study.baseline(self.model)
-        reduced = [("overall", baseline), *((term_name(t), self._without(t)) for t in self.droppable())]
+        reduced = [
+            ("overall", baseline),
+            *((term_name(t), self._without(t)) for t in self.droppable()),
+        ]
         pairs: dict[str, tuple[Model, Model]] = {}
         for name, model in reduced:
             if self._testable(model):
@@ -140,20 +170,32 @@ class Analysis:
 
     def _four_models(self) -> dict[str, Model]:
         first, second = self.droppable()
-        models = [self.study.baseline(self.model), self._without(second), self._without(first), self.model]
+        models = [
+            self.study.baseline(self.model),
+            self._without(second),
+            self._without(first),
+            self.model,
+        ]
         return {_label(model): model for model in models}
 
     def _weakest_term(self, largest: Model) -> tuple[Term, Model] | None:
         terms = [term for term in self.droppable() if not self._underlies_another(term)]
         design = self.fit.design
         one_column_each = len(design.subterms) == design.width == len(self.model.formula.terms) - 1
-        if terms and one_column_each and design.local and not (self.fit.redundant or self.fit.exact or self.study.lost):
+        if (
+            len(terms) > 1
+            and one_column_each
+            and design.local
+            and not (self.fit.redundant or self.fit.exact or self.study.lost)
+        ):
             # Each F is then a squared t, so one t_test ranks all the terms.
             sizes = np.abs(self.t_tests(design.shared_parameters())["statistic"])
             by_term = dict(zip((subterm.term for subterm in design.subterms), sizes, strict=True))
             terms = [min(terms, key=by_term.__getitem__)]
         candidates = [(term, self._without(term)) for term in terms]
-        candidates = [pair for pair in candidates if pair[1].formula.terms and self._testable(pair[1])]
+        candidates = [
+            pair for pair in candidates if pair[1].formula.terms and self._testable(pair[1])
+        ]
 
         def weakness(candidate: tuple[Term, Model]) -> float:
             test = self.study.test(candidate[1], self.model, largest)
@@ -165,7 +207,9 @@ class Analysis:
         """Whether this is x beside a function of x. Dropping it would make the origin matter."""
         if len(term) != 1 or not isinstance(column := term[0].expression, Name):
             return False
-        others = (f.expression for f in self.model.formula.factors if f != term[0] and not f.categorical)
+        others = (
+            f.expression for f in self.model.formula.factors if f != term[0] and not f.categorical
+        )
         return column.name in columns_of(*others)
 
 
@@ -174,4 +218,6 @@ def _label(model: Model) -> str:
     if model.formula.terms in (((),), ()):
         return "mean only" if model.formula.terms else "zero"
     formula = model.formula
-    return Formula.of(formula.response, formula.terms).text.removeprefix(f"{formula.response.name} ~ ")
+    return Formula.of(formula.response, formula.terms).text.removeprefix(
+        f"{formula.response.name} ~ "
+    )

@@ -14,7 +14,7 @@ from regformula.data.batch import Request
 from regformula.data.table import Source, Table
 from regformula.engine.sample import MeasureSpread, Sample
 from regformula.engine.summary import Summary
-from regformula.errors import RegformulaError, listed, unknown
+from regformula.errors import RegformulaError, listed
 from regformula.formula.evaluate import Recipe
 from regformula.formula.model import Model
 from regformula.formula.terms import (
@@ -63,7 +63,9 @@ def computed(column: str, raw: str, groups: Sequence[Factor]) -> tuple[Expressio
             f"Name the group with group=, or use {raw} itself."
         )
     if not groups:
-        return Call("center", (Name(raw),)), f"{column} was computed as {raw} minus its overall mean."
+        return Call(
+            "center", (Name(raw),)
+        ), f"{column} was computed as {raw} minus its overall mean."
     note = f"{column} was computed as {raw} minus its mean in each group of {groups[0].title}."
     return Call(CENTRED, (Name(raw), groups[0].expression)), note
 
@@ -105,10 +107,12 @@ def restored(sample: Sample, model: Model, x_means: Any) -> tuple[str, Expressio
         raise RegformulaError('x_means must map each group to its mean, as in {"A": 3.5}, or be 0.')
     elif not raw_name(x.name) and not _near_zero(spread.means, _head(sample, x)):
         raise RegformulaError(f"x_means= was given, but {x.name} is not centred within groups.")
-    given: Mapping[Any, Any] = {str(key): mean for key, mean in x_means.items()} | dict(x_means.items())
+    given: Mapping[Any, Any] = {str(key): mean for key, mean in x_means.items()} | dict(
+        x_means.items()
+    )
     for level in spread.levels:
         if level not in given and str(level) not in given:
-            raise RegformulaError(f"In x_means: {unknown('group', level, x_means.keys())}")
+            raise RegformulaError(f"x_means has no mean for the group {level!r}.")
     means = tuple(
         (level, finite(f"x_means[{level!r}]", given.get(level, given.get(str(level)))))
         for level in spread.levels
@@ -136,15 +140,25 @@ def lost_means(sample: Sample, summary: Summary, model: Model, table: Table) -> 
         numeric = [factor.expression for factor in model.formula.factors if not factor.categorical]
         suspects = [name for name in columns_of(*numeric) if raw_name(name)]
         groups = [factor for factor in model.formula.factors if factor.categorical]
-    suspects = [name for name in suspects if isinstance(sample.source.first.columns[name], np.ndarray)]
+    suspects = [
+        name for name in suspects if isinstance(sample.source.first.columns[name], np.ndarray)
+    ]
     if not groups and model.x is not None:
         for name in suspects:
             _refuse_pooling(table, name)
-    return [LostMeans(n, group) for n in suspects for group in groups if _looks_centred(sample, n, group)]
+    return [
+        LostMeans(n, group)
+        for n in suspects
+        for group in groups
+        if _looks_centred(sample, n, group)
+    ]
 
 
 def _looks_centred(sample: Sample, column: str, group: Factor) -> bool:
-    spread, head = sample.run(MeasureSpread(Name(column), group.expression)), _head(sample, Name(column))
+    spread, head = (
+        sample.run(MeasureSpread(Name(column), group.expression)),
+        _head(sample, Name(column)),
+    )
     if _are_zero(spread.means, spread.count, head):
         return True
     only_overall = _are_zero(np.array([spread.mean]), spread.count.sum(keepdims=True), head)

@@ -39,7 +39,9 @@ class Nested:
         """The test of each model against the one before, labelled by the larger."""
         last, largest = list(self.models.items())[-1]
         tests = {
-            full: NamedTest(reduced, full, self.study.test(self.models[reduced], self.models[full], largest))
+            full: NamedTest(
+                reduced, full, self.study.test(self.models[reduced], self.models[full], largest)
+            )
             for reduced, full in pairwise(self.models)
         }
         return with_lack_of_fit(self.study, tests, last, largest)
@@ -56,7 +58,9 @@ def _require_nested(study: Study, small: Model, large: Model) -> None:
             "larger model to contain the smaller: add that term to it."
         )
     if study.fit(small).rank == study.fit(large).rank:
-        raise RegformulaError(f"{first} and {second} are the same model, so there is nothing to test.")
+        raise RegformulaError(
+            f"{first} and {second} are the same model, so there is nothing to test."
+        )
 
 
 def joint_study(analyses: Sequence[Analysis], error: str) -> Study:
@@ -71,8 +75,12 @@ def joint_study(analyses: Sequence[Analysis], error: str) -> Study:
     lost = tuple(dict.fromkeys(found for study in studies for found in study.lost))
     samples = [study.sample for study in studies if study.sample is not None]
     if not samples:
-        if not all(_same_sums(first, study) for study in studies) or not first.summary.needs.covers(Needs.of(*models)):
-            raise RegformulaError("The results were made from different sums, so they cannot be compared.")
+        if not all(_same_sums(first, study) for study in studies) or not first.summary.needs.covers(
+            Needs.of(*models)
+        ):
+            raise RegformulaError(
+                "The results were made from different sums, so they cannot be compared."
+            )
         return replace(first, options=options)
     if len(samples) < len(studies):
         raise RegformulaError("A result made from sums cannot be compared with one made from rows.")
@@ -82,13 +90,19 @@ def joint_study(analyses: Sequence[Analysis], error: str) -> Study:
 
 def _same_sums(first: Study, second: Study) -> bool:
     a, b = first.summary, second.summary
-    return a.levels == b.levels and np.array_equal(a.origin, b.origin) and np.array_equal(a.rows.values, b.rows.values)
+    return (
+        a.levels == b.levels
+        and np.array_equal(a.origin, b.origin)
+        and np.array_equal(a.rows.values, b.rows.values)
+    )
 
 
 def _joined(samples: Sequence[Sample]) -> Sample:
     """Put the columns of several samples side by side, checking that their rows agree."""
     if not all(sample.source.in_memory for sample in samples):
-        raise RegformulaError(f"Results that were fitted in batches cannot be joined. {_USE_FORMULAS}")
+        raise RegformulaError(
+            f"Results that were fitted in batches cannot be joined. {_USE_FORMULAS}"
+        )
     first = samples[0].source.first
     columns: dict[str, Values] = {}
     units: dict[str, str] = {}
@@ -114,7 +128,9 @@ def _joined(samples: Sequence[Sample]) -> Sample:
         units |= batch.units
         for name, function in sample.recipe.functions.items():
             if recipe.functions.get(name, function) is not function:
-                raise RegformulaError(f"The results use different functions named {name}(). Rename one.")
+                raise RegformulaError(
+                    f"The results use different functions named {name}(). Rename one."
+                )
         recipe.functions = {**recipe.functions, **sample.recipe.functions}
         recipe.names |= sample.recipe.names
     source: Source = samples[0].source.with_batch(replace(first, columns=columns, units=units))

@@ -34,7 +34,10 @@ def read_contrast(analysis: Analysis, spec: Any, value: Any = 0) -> Contrast:
     if isinstance(spec, pd.Series) and all(isinstance(key, str) for key in spec.index):
         spec = spec.to_dict()
     if isinstance(spec, dict):
-        spec = " + ".join(f"{float(weight)!r} * {name}" for name, weight in zip(spec, _numbers(list(spec.values())), strict=True))
+        spec = " + ".join(
+            f"{float(weight)!r} * {name}"
+            for name, weight in zip(spec, _numbers(list(spec.values())), strict=True)
+        )
     if isinstance(spec, list | tuple) and spec and all(isinstance(item, str) for item in spec):
         spec = ", ".join(spec)
     if isinstance(spec, str):
@@ -49,11 +52,15 @@ def read_contrast(analysis: Analysis, spec: Any, value: Any = 0) -> Contrast:
         written, constants = weights, np.zeros(len(weights))
     values = _numbers(value).ravel()
     if len(values) not in (1, len(weights)):
-        raise RegformulaError(f"value= must be one number, or one for each of the {len(weights)} rows.")
+        raise RegformulaError(
+            f"value= must be one number, or one for each of the {len(weights)} rows."
+        )
     constants = constants - values
     if not weights.any(axis=1).all():
         raise RegformulaError("A contrast whose weights are all zero estimates nothing.")
-    labels = [_label(names, row, constant) for row, constant in zip(written, constants, strict=True)]
+    labels = [
+        _label(names, row, constant) for row, constant in zip(written, constants, strict=True)
+    ]
     return Contrast(weights, constants, labels)
 
 
@@ -72,7 +79,9 @@ def _numbers(spec: Any) -> Array:
     try:
         numbers = np.array(spec, dtype=float)
     except (TypeError, ValueError) as error:
-        raise RegformulaError(f"A contrast must be numbers, or text such as 'beta1 - beta2': {error}") from error
+        raise RegformulaError(
+            f"A contrast must be numbers, or text such as 'beta1 - beta2': {error}"
+        ) from error
     if not np.isfinite(numbers).all():
         raise RegformulaError("A contrast and its value must be finite numbers.")
     return numbers
@@ -81,7 +90,9 @@ def _numbers(spec: Any) -> Array:
 def _read_text(analysis: Analysis, text: str) -> tuple[list[str], Array, Array, Array]:
     """Give the names used, the weights on them, the constants, and the weights on the parameters."""
     if len(text) > limits.FORMULA_LENGTH:
-        raise RegformulaError(f"A contrast in text is limited to {limits.FORMULA_LENGTH:,} characters.")
+        raise RegformulaError(
+            f"A contrast in text is limited to {limits.FORMULA_LENGTH:,} characters."
+        )
     vectors, spellings = _names_in(analysis, text)
     order = list(vectors)
     alternatives = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True))) or "(?!)"
@@ -89,23 +100,32 @@ def _read_text(analysis: Analysis, text: str) -> tuple[list[str], Array, Array, 
 
     def replace(found: re.Match[str]) -> str:
         if found["other"]:
-            raise unknown("parameter", found["other"], dict.fromkeys([*analysis.parameter_names, *order]))
+            raise unknown(
+                "parameter", found["other"], dict.fromkeys([*analysis.parameter_names, *order])
+            )
         if not found["name"]:
             return found.group().replace("−", "-")
         return f" v{used.setdefault(spellings[found['name']], len(used))}_ "
 
-    pattern = rf"(?P<name>{alternatives})(?![\w\[:])|{_NUMBER}|−|(?P<other>[^\s\d+\-*/=,()][^\s+*/=,]*)"
+    pattern = (
+        rf"(?P<name>{alternatives})(?![\w\[:])|{_NUMBER}|−|(?P<other>[^\s\d+\-*/=,()][^\s+*/=,]*)"
+    )
     plain = re.sub(pattern, replace, text)
     try:
         with np.errstate(all="ignore"):
             parsed = linear_constraint(plain, [f"v{i}_" for i in range(len(used))] or ["v0_"])
-    except (patsy.PatsyError, ValueError, AssertionError, RecursionError) as error:
+    except (patsy.PatsyError, ValueError, IndexError, AssertionError, RecursionError) as error:
         raise RegformulaError(
             f"The contrast {text!r} is not a linear combination of the parameters. "
             "Write it like 'beta1 - beta2' or '2 * beta1 = 1'."
         ) from error
     written = _numbers(parsed.coefs)
-    return list(used), written, -_numbers(parsed.constants).ravel(), written @ np.array([vectors[n] for n in used])
+    return (
+        list(used),
+        written,
+        -_numbers(parsed.constants).ravel(),
+        written @ np.array([vectors[n] for n in used]),
+    )
 
 
 def _names_in(analysis: Analysis, text: str) -> tuple[dict[str, Array], dict[str, str]]:
@@ -123,11 +143,18 @@ def _names_in(analysis: Analysis, text: str) -> tuple[dict[str, Array], dict[str
         greek = re.sub("^alpha|^beta", lambda letter: _GREEK[letter.group()], name)
         if note(name, [greek, *_variants(name)]):
             vectors[name] = np.eye(1, len(parameters), position)[0]
-    own = ["Intercept", *(v for factor in analysis.model.formula.factors for v in _variants(factor.name))]
+    own = [
+        "Intercept",
+        *(v for factor in analysis.model.formula.factors for v in _variants(factor.name)),
+    ]
     if any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in own):
         for name, vector in zip(*analysis.coefficient_map, strict=True):
-            if note(name, _variants(name)) and not np.array_equal(vectors.setdefault(name, vector), vector):
-                raise RegformulaError(f"{name!r} names both a parameter and a column. Give the contrast as a vector.")
+            if note(name, _variants(name)) and not np.array_equal(
+                vectors.setdefault(name, vector), vector
+            ):
+                raise RegformulaError(
+                    f"{name!r} names both a parameter and a column. Give the contrast as a vector."
+                )
     return vectors, spellings
 
 
@@ -138,7 +165,10 @@ def _variants(name: str) -> list[str]:
 
 def _label(names: Sequence[str], weights: Array, constant: float) -> str:
     """Write a combination out, such as '2*beta1 - beta2 + 1'."""
-    pieces = [(weights[i], ("" if abs(weights[i]) == 1 else f"{abs(weights[i]):g}*") + names[i]) for i in np.flatnonzero(weights)]
+    pieces = [
+        (weights[i], ("" if abs(weights[i]) == 1 else f"{abs(weights[i]):g}*") + names[i])
+        for i in np.flatnonzero(weights)
+    ]
     pieces += [(constant, f"{abs(constant):.12g}")] if constant else []
     text = " ".join(f"{'-' if sign < 0 else '+'} {piece}" for sign, piece in pieces)
     return text[2:] if text[0] == "+" else f"-{text[2:]}"

@@ -37,7 +37,9 @@ def batch_diagnostics(fit: Fit, scope: Scope) -> pd.DataFrame:
         free = np.where(chunk.leverage > FULL_LEVERAGE, np.nan, 1 - chunk.leverage)
         with np.errstate(divide="ignore", invalid="ignore"):
             removed = chunk.weights * chunk.residual**2 / free  # what RSS loses without the row
-            rest = np.where(removed < (1 - 1e-12) * fit.rss, fit.rss - removed, 0) / (fit.df_resid - 1)
+            rest = np.where(removed < (1 - 1e-12) * fit.rss, fit.rss - removed, 0) / (
+                fit.df_resid - 1
+            )
             studentized = np.sign(chunk.residual) * np.sqrt(removed / rest)
             cook = removed * chunk.leverage / free / fit.rank / (fit.rss / fit.df_resid)
         values[:, chunk.rows] = chunk.fitted, chunk.residual, studentized, chunk.leverage, cook
@@ -51,9 +53,11 @@ def cautions(analysis: Analysis) -> list[str]:
     sample, fit = analysis.study.sample, analysis.fit
     if sample is not None and sample.source.in_memory and not fit.exact and fit.df_resid > 1:
         rows = diagnostics(analysis)
-        found += _unusual_rows(analysis, rows, sample.first)
-        if analysis.options.cov is None and not found:  # one wild row passes for unequal variances
-            found += _unequal_variances(analysis, rows, sample.first)
+        limit = -special.stdtrit(fit.df_resid - 1, OUTLIER_LEVEL / (2 * fit.n))
+        outlying = np.abs(rows["studentized"].to_numpy()) > limit
+        if analysis.options.cov is None:
+            found += _unequal_variances(analysis, rows, sample.first, outlying)
+        found += _unusual_rows(analysis, rows, sample.first, outlying)
     if isinstance(analysis, Factors):
         vif = analysis.vif()
         if len(large := vif[vif > LARGE_VIF]):
@@ -65,11 +69,12 @@ def cautions(analysis: Analysis) -> list[str]:
     return found
 
 
-def _unusual_rows(analysis: Analysis, rows: pd.DataFrame, scope: Scope) -> list[str]:
+def _unusual_rows(
+    analysis: Analysis, rows: pd.DataFrame, scope: Scope, outlying: Array
+) -> list[str]:
     fit, describe = analysis.fit, scope.batch.rows.describe
     studentized, cook = rows["studentized"].to_numpy(), rows["cooks_distance"].to_numpy()
     df = fit.df_resid - 1
-    outlying = np.abs(studentized) > -special.stdtrit(df, OUTLIER_LEVEL / (2 * fit.n))
     # In a tiny sample every row moves the fit, so none is singled out.
     influential = (cook > LARGE_COOKS_DISTANCE) & ~outlying & (fit.df_resid >= 2 * fit.rank)
 
@@ -77,7 +82,10 @@ def _unusual_rows(analysis: Analysis, rows: pd.DataFrame, scope: Scope) -> list[
         worst = np.flatnonzero(flagged)
         worst = worst[np.argsort(-np.abs(size[worst]))]
         p = 2 * fit.n * special.stdtr(df, -np.abs(studentized[worst[:_ROWS_NAMED]]))
-        names = [f"{describe(i)}, with {detail.format(size[i], q)}" for i, q in zip(worst, p, strict=False)]
+        names = [
+            f"{describe(i)}, with {detail.format(size[i], q)}"
+            for i, q in zip(worst, p, strict=False)
+        ]
         more = f"; and {len(worst) - _ROWS_NAMED:,} more" if len(worst) > _ROWS_NAMED else ""
         return "; ".join(names) + more
 
@@ -97,26 +105,31 @@ def _unusual_rows(analysis: Analysis, rows: pd.DataFrame, scope: Scope) -> list[
     return found
 
 
-def _unequal_variances(analysis: Analysis, rows: pd.DataFrame, scope: Scope) -> list[str]:
+def _unequal_variances(
+    analysis: Analysis, rows: pd.DataFrame, scope: Scope, outlying: Array
+) -> list[str]:
+    """Compare the groups, then look for a trend. Outliers are set aside, or they would decide it."""
     weights = 1.0 if scope.batch.weights is None else scope.batch.weights
     squares = weights * rows["residual"].to_numpy() ** 2
     free = 1 - rows["leverage"].to_numpy()
+    scaled = squares / np.maximum(free, 1e-10)
     if isinstance(analysis, Lines) and analysis.model.group is not None:
         levels = analysis.sums.levels
         groups = scope.labels(analysis.model.group.expression).positions_in(levels)
-        df = np.bincount(groups, free)
+        df = np.bincount(groups, free - outlying)
         usable = np.flatnonzero(df >= 1)
-        variances = np.bincount(groups, squares)[usable] / df[usable]
+        variances = np.bincount(groups, squares - scaled * outlying).clip(0)[usable] / df[usable]
         if len(usable) > 1 and variances.max() > SPREAD_RATIO**2 * variances.min():
             if (p := _bartlett(variances, df[usable])) < VARIANCE_LEVEL:
-                widest, tightest = (levels[usable[i]] for i in (variances.argmax(), variances.argmin()))
+                widest, tightest = (
+                    levels[usable[i]] for i in (variances.argmax(), variances.argmin())
+                )
                 return [
                     f"Unequal variances: the residual SD is {variances.max() ** 0.5:.3g} in {widest} and "
                     f"{variances.min() ** 0.5:.3g} in {tightest} (Bartlett p = {p:.2g}). {_UNEQUAL_REMEDY}"
                 ]
-    fitted = rows["fitted"].to_numpy() - rows["fitted"].mean()
-    scaled = squares / np.maximum(free, 1e-10)
-    scaled /= scaled.mean()
+    fitted, scaled = rows["fitted"].to_numpy()[~outlying], scaled[~outlying]
+    fitted, scaled = fitted - fitted.mean(), scaled / (scaled.mean() or 1)
     if fitted.std() <= 1e-9 * analysis.estimator.error.variance**0.5 or not scaled.std():
         return []
     trend = float(fitted @ scaled / (len(fitted) * fitted.std()))  # per SD of the fitted values

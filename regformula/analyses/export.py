@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import patsy
+from patsy.categorical import C
 from statsmodels.regression.linear_model import OLS, WLS
 
 from regformula.analyses.analysis import Analysis
@@ -49,7 +50,7 @@ class _PatsyFactor:
         levels = list(self._study.summary.levels[expression])
         codes = scope.labels(expression).positions_in(levels)
         labels = pd.Series(pd.Categorical.from_codes(codes, label_index(levels)), index)
-        return patsy.C(labels, patsy_coding(self._factor), levels)
+        return C(labels, patsy_coding(self._factor), levels)
 
 
 def to_statsmodels(analysis: Analysis) -> Any:
@@ -63,7 +64,11 @@ def to_statsmodels(analysis: Analysis) -> Any:
     terms = [patsy.Term([factors[factor] for factor in term]) for term in formula.terms]
     description = patsy.ModelDesc([patsy.Term([factors[formula.response]])], terms)
     y, x = patsy.dmatrices(description, frame, NA_action="raise", return_type="dataframe")
-    model = OLS(y, x) if study.weights is None else WLS(y, x, weights=np.asarray(frame[study.weights], float))
+    model = (
+        OLS(y, x)
+        if study.weights is None
+        else WLS(y, x, weights=np.asarray(frame[study.weights], float))
+    )
     # What from_formula records, so that predict() and anova_lm() know the terms.
     model.formula = model.data.formula = formula.text
     model.data.model_spec, model.data.frame = x.design_info, frame

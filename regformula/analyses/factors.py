@@ -44,5 +44,9 @@ class Factors(Analysis):
         means, factor = self.centred
         slopes = self.fit.estimate(self.fit.design.shared_parameters())
         alone = factor[:, -1] @ factor[:, :-1] / np.sum(factor[:, :-1] ** 2, axis=0)
-        columns = {"partial_slope": slopes, "slope_alone": alone, "contribution": slopes * means[:-1]}
+        columns = {
+            "partial_slope": slopes,
+            "slope_alone": alone,
+            "contribution": slopes * means[:-1],
+        }
         return table(columns, self.names)

@@ -29,7 +29,7 @@ def average_columns(study: Study, design: Design) -> Array:
         average = np.ones(subterm.width)
         for member, picks in subterm.picks():
             if member.factor.categorical:
-                average *= member.contrast.matrix.mean(axis=0)[picks]
+                average *= member.contrast[0].mean(axis=0)[picks]
             elif subterm.term != x:
                 average *= _typical(sample, member.factor.expression)[picks]
         averages.append(average)
@@ -39,7 +39,11 @@ def average_columns(study: Study, design: Design) -> Array:
 def _typical(sample: Sample, expression: Expression) -> Array:
     names = columns_of(expression)
     own = any(isinstance(part, Call) and part.function.startswith(OWN) for part in walk(expression))
-    if own or len(names) > 8 or any(isinstance(sample.source.first.columns[n], Labels) for n in names):
+    if (
+        own
+        or len(names) > 8
+        or any(isinstance(sample.source.first.columns[n], Labels) for n in names)
+    ):
         total, count = sample.fold(
             lambda scope: (scope.numbers(expression).sum(axis=0), len(scope)),
             lambda parts: (sum(part[0] for part in parts), sum(part[1] for part in parts)),
@@ -48,7 +52,11 @@ def _typical(sample: Sample, expression: Expression) -> Array:
     settings = []
     for name in names:
         few = sample.run(FindFewValues(name))
-        settings.append(sorted(few) if len(few) == 2 else [sample.run(MeasureSpread(Name(name))).mean])
+        settings.append(
+            sorted(few) if len(few) == 2 else [sample.run(MeasureSpread(Name(name))).mean]
+        )
     grid = np.array(list(product(*settings)), dtype=float)
-    batch = Batch(dict(zip(names, grid.T, strict=True)), RowNames(pd.Index(["at the mean"] * len(grid))))
+    batch = Batch(
+        dict(zip(names, grid.T, strict=True)), RowNames(pd.Index(["at the mean"] * len(grid)))
+    )
     return np.atleast_1d(Scope(batch, sample.recipe).numbers(expression).mean(axis=0))

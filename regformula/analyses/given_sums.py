@@ -25,18 +25,33 @@ from regformula.errors import RegformulaError, listed
 from regformula.formula.evaluate import level_order
 from regformula.formula.model import TWO_FACTOR, Model, recognise
 from regformula.formula.parse import parse
-from regformula.formula.terms import CENTRED, Call, Expression, Factor, Name, as_groups, columns_of, quoted
+from regformula.formula.terms import (
+    CENTRED,
+    Call,
+    Expression,
+    Factor,
+    Name,
+    as_groups,
+    columns_of,
+    quoted,
+)
 
 _LINE_VARIABLES = ("x", "y")
 _FACTOR_VARIABLES = ("x1", "x2", "y")
 
 
-def study_from_sums(text: str, sums: Any, options: Options, group: str | None) -> tuple[Study, Model]:
+def study_from_sums(
+    text: str, sums: Any, options: Options, group: str | None
+) -> tuple[Study, Model]:
     """Build the study for a line or two-factor formula from its sums."""
     formula = parse(text)
     if isinstance(sums, pd.Series):
         sums = sums.to_dict()
-    if isinstance(sums, pd.DataFrame) and sums.index.name is not None and sums.index.name not in sums:
+    if (
+        isinstance(sums, pd.DataFrame)
+        and sums.index.name is not None
+        and sums.index.name not in sums
+    ):
         sums = sums.reset_index()
     table = open_table(sums, ["n", "Sxx", "S11", *columns_of(*formula.expressions)])
     named = None if group is None else Factor(f"C({quoted(group)})", as_groups(Name(group)))
@@ -56,8 +71,15 @@ def study_from_sums(text: str, sums: Any, options: Options, group: str | None) -
     summary = _summary(model, table)
     if model.group is not None:
         require_two_levels(summary, model.group)
-    if model.x is not None and model.raw_x != model.x and len(summary.counts) > 1 and not _has_x_means(summary):
-        raise RegformulaError("Every xbar is zero, so these are sums of x_c. Give each group's mean of x itself.")
+    if (
+        model.x is not None
+        and model.raw_x != model.x
+        and len(summary.counts) > 1
+        and not _has_x_means(summary)
+    ):
+        raise RegformulaError(
+            "Every xbar is zero, so these are sums of x_c. Give each group's mean of x itself."
+        )
     notes = ("Computed from sums alone, so the residuals could not be checked.",)
     return Study(summary, None, options, notes, replicates_of=model), model
 
@@ -73,7 +95,11 @@ def _resolve_centring(model: Model) -> Model:
         return model
     raw = Name(x.name.removesuffix("_c"))
     grouped = model.group is not None and model.group in model.formula.factors
-    centred = Call(CENTRED, (raw, model.group.expression)) if grouped and model.group else Call("center", (raw,))
+    centred = (
+        Call(CENTRED, (raw, model.group.expression))
+        if grouped and model.group
+        else Call("center", (raw,))
+    )
     return recognise(model.formula.with_factors(lambda e: centred if e == x else e), model.group)
 
 
@@ -85,7 +111,9 @@ def _key(name: str) -> str:
 
 def _names(variables: Sequence[str]) -> dict[tuple[str, ...], tuple[str, list[str]]]:
     """For each mean and product: the centred name, and the accepted raw names, the usual one first."""
-    names: dict[tuple[str, ...], tuple[str, list[str]]] = {(v,): (f"{v}bar", [f"sum_{v}"]) for v in variables}
+    names: dict[tuple[str, ...], tuple[str, list[str]]] = {
+        (v,): (f"{v}bar", [f"sum_{v}"]) for v in variables
+    }
     for a, b in combinations_with_replacement(variables, 2):
         squares = [f"sum_{a}2", f"sum_{a}sq"] if a == b else [f"sum_{b}{a}"]
         centred = "S" + "".join(v[-1] for v in (a, b))
@@ -94,7 +122,10 @@ def _names(variables: Sequence[str]) -> dict[tuple[str, ...], tuple[str, list[st
 
 
 def _spellings_of(variables: Sequence[str]) -> list[str]:
-    return ["n", *(_key(name) for centred, raw in _names(variables).values() for name in (centred, *raw))]
+    return [
+        "n",
+        *(_key(name) for centred, raw in _names(variables).values() for name in (centred, *raw)),
+    ]
 
 
 def _summary(model: Model, table: Table) -> Summary:
@@ -115,11 +146,15 @@ def _summary(model: Model, table: Table) -> Summary:
     table.require(roles)
     batch = complete_rows(*next(table.pieces(Request(roles))), None)  # type: ignore[arg-type]
     if batch.dropped.incomplete or not len(batch):
-        raise RegformulaError(f"The sums have missing values in {listed(batch.dropped.by_column or roles)}.")
+        raise RegformulaError(
+            f"The sums have missing values in {listed(batch.dropped.by_column or roles)}."
+        )
     labels: Any = batch.columns[group] if group else None
     found_levels = labels.decode().tolist() if group else [None]
     if len(set(found_levels)) != len(batch):
-        raise RegformulaError("Give one row of sums for each group, and name the group in the formula.")
+        raise RegformulaError(
+            "Give one row of sums for each group, and name the group in the formula."
+        )
     triangles = []
     for row, level in enumerate(found_levels):
         given = {}
@@ -132,7 +167,9 @@ def _summary(model: Model, table: Table) -> Summary:
     levels = {}
     cells = np.zeros((0, 1), np.intp)
     if model.group is not None:
-        order = level_order(model.group.expression, found_levels, labels.levels if labels.ordered else None)
+        order = level_order(
+            model.group.expression, found_levels, labels.levels if labels.ordered else None
+        )
         levels = {model.group.expression: order}
         cells = np.array([[order.index(level) for level in found_levels]])
     return _assemble(model, levels, cells, triangles)
@@ -154,8 +191,14 @@ def _factor(
         if i == j:
             slack[i] = 16 * EPSILON * abs(float(value))
             if sums[i, i] < -slack[i] or (n == 1 and sums[i, i] > slack[i]):
-                problem = "a sum of squares cannot be negative" if sums[i, i] < 0 else "one row has no spread"
-                raise RegformulaError(f"{names[a, a][0]} is {float(sums[i, i]):g}{where}, but {problem}.")
+                problem = (
+                    "a sum of squares cannot be negative"
+                    if sums[i, i] < 0
+                    else "one row has no spread"
+                )
+                raise RegformulaError(
+                    f"{names[a, a][0]} is {float(sums[i, i]):g}{where}, but {problem}."
+                )
     for (i, a), (j, b) in combinations_with_replacement(enumerate(variables), 2):
         if i < j and sums[i, j] ** 2 > (sums[i, i] + slack[i]) * (sums[j, j] + slack[j]):
             raise RegformulaError(

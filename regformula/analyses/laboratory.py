@@ -38,20 +38,35 @@ def crossing(line: Line, y: Any, interval: str, weight: Any) -> pd.DataFrame:
     roots = fieller(line.estimator, heights, line.slopes(), critical, -finite("y", y), variance)
     low, high = roots.limits()
     start = line.centres + line.sums.x_origin
-    notes = np.where(line.outside(line.centres - roots.ratio), f"{line.x.title} is outside this group's data", "")
-    notes = np.where(np.isinf(low), "unbounded: the slope does not differ significantly from zero", notes)
-    columns = {"estimate": start - roots.ratio, "df": line.estimator.error.df, "ci_low": start - high, "ci_high": start - low}
+    notes = np.where(
+        line.outside(line.centres - roots.ratio), f"{line.x.title} is outside this group's data", ""
+    )
+    notes = np.where(
+        np.isinf(low), "unbounded: the slope does not differ significantly from zero", notes
+    )
+    columns = {
+        "estimate": start - roots.ratio,
+        "df": line.estimator.error.df,
+        "ci_low": start - high,
+        "ci_high": start - low,
+    }
     return line.by_group(columns, notes.tolist())
 
 
 def shelf_life(line: Line, lower: Any, upper: Any, alpha: Any) -> pd.DataFrame:
     """Tabulate the time at which each batch's confidence bound first reaches a limit."""
-    given = {side: finite(side, v) for side, v in (("lower", lower), ("upper", upper)) if v is not None}
+    given = {
+        side: finite(side, v) for side, v in (("lower", lower), ("upper", upper)) if v is not None
+    }
     if not given or given.get("lower", -np.inf) >= given.get("upper", np.inf):
-        raise RegformulaError("Give a specification limit as lower= or upper=, or both with lower < upper.")
+        raise RegformulaError(
+            "Give a specification limit as lower= or upper=, or both with lower < upper."
+        )
     line.require_common_scale()
     if line.unit == DATE:
-        raise RegformulaError(f"{line.x.title} holds dates. Shelf life needs each batch's age, such as its months in storage.")
+        raise RegformulaError(
+            f"{line.x.title} holds dates. Shelf life needs each batch's age, such as its months in storage."
+        )
     error = "pair" if line.options.cov else "largest"
     options = replace(line.options, alpha=probability("alpha", alpha), error=error)
     pooled = type(line)(replace(line.study, options=options), line.model)
@@ -59,7 +74,9 @@ def shelf_life(line: Line, lower: Any, upper: Any, alpha: Any) -> pd.DataFrame:
         pooled.member(DIFFERENT)  # pooling starts from the slopes, so each batch needs its own
         pooled = pooled.member(pooled.chosen.kind)
     if pooled.estimator.exact:
-        raise RegformulaError("The lines fit exactly, so there is no error from which to make a bound.")
+        raise RegformulaError(
+            "The lines fit exactly, so there is no error from which to make a bound."
+        )
     level = options.level if len(given) == 2 else 2 * options.level - 1
     if level <= 0:
         raise RegformulaError("A one-sided bound needs a level above 0.5.")
@@ -68,7 +85,11 @@ def shelf_life(line: Line, lower: Any, upper: Any, alpha: Any) -> pd.DataFrame:
     elapsed = times.min(axis=0)
     notes = np.select(
         [np.isinf(elapsed), elapsed == 0, pooled.outside(start + elapsed)],
-        ["the bound never reaches the limit", "the bound is past the limit from the start", f"{line.x.title} is outside this batch's data"],
+        [
+            "the bound never reaches the limit",
+            "the bound is past the limit from the start",
+            f"{line.x.title} is outside this batch's data",
+        ],
         "",
     )
     columns = {
@@ -108,7 +129,12 @@ def potency(line: Line, reference: Any, log_base: Any) -> pd.DataFrame:
         estimate, limits = base**roots.ratio, np.sort(base ** np.array(roots.limits()), axis=0)
     unbounded = np.isinf(roots.limits()[0])
     notes = np.where(unbounded, "unbounded: the slope does not differ significantly from zero", "")
-    columns = {"estimate": estimate, "df": line.estimator.error.df, "ci_low": limits[0], "ci_high": limits[1]}
+    columns = {
+        "estimate": estimate,
+        "df": line.estimator.error.df,
+        "ci_low": limits[0],
+        "ci_high": limits[1],
+    }
     return table(columns, (left for left, _ in pairs), line.group_name, notes.tolist())
 
 
@@ -125,7 +151,9 @@ def _log_base(line: Line, given: Any) -> float:
     if base <= 0 or base == 1:
         raise RegformulaError(f"log_base must be positive and not 1, but it is {given!r}.")
     if written is not None and not np.isclose(base, written, rtol=1e-3):
-        raise RegformulaError(f"log_base={given!r} contradicts {line.x.title} in the formula. Leave it out.")
+        raise RegformulaError(
+            f"log_base={given!r} contradicts {line.x.title} in the formula. Leave it out."
+        )
     return written or base
 
 
@@ -139,20 +167,35 @@ def _base_of(x: Expression) -> float | None:
 
 def equivalence(line: Line, margins: Any, reference: Any) -> pd.DataFrame:
     """Tabulate each ratio of slopes, and whether its 90% interval lies within the margins."""
-    if np.shape(margins) != (2,) or not finite("A margin", margins[0]) < 1 < finite("A margin", margins[1]):
-        raise RegformulaError(f"margins must be two ratios on either side of 1, such as (0.8, 1.25), not {margins!r}.")
+    if np.shape(margins) != (2,) or not finite("A margin", margins[0]) < 1 < finite(
+        "A margin", margins[1]
+    ):
+        raise RegformulaError(
+            f"margins must be two ratios on either side of 1, such as (0.8, 1.25), not {margins!r}."
+        )
     line = line.member(DIFFERENT)
     pairs, slopes = Pairs.of(line, reference), line.slopes()
     critical = line.estimator.critical(_EQUIVALENCE_LEVEL)
 
     def solve(left: Array, right: Array) -> Estimates:
         both = slopes.differences(left, right)
-        top, bottom = (replace(both, local=both.local * np.array(keep)[:, None]) for keep in ([1, 0], [0, -1]))
+        top, bottom = (
+            replace(both, local=both.local * np.array(keep)[:, None]) for keep in ([1, 0], [0, -1])
+        )
         roots = fieller(line.estimator, top, bottom, critical)
         low, high = roots.limits()
-        return {"estimate": roots.ratio, "df": np.full(len(low), line.estimator.error.df), "ci_low": low, "ci_high": high}
+        return {
+            "estimate": roots.ratio,
+            "df": np.full(len(low), line.estimator.error.df),
+            "ci_low": low,
+            "ci_high": high,
+        }
 
     columns = pairs.in_blocks(solve)
     columns["equivalent"] = (columns["ci_low"] >= margins[0]) & (columns["ci_high"] <= margins[1])
-    notes = np.where(np.isinf(columns["ci_low"]), "unbounded: the second slope does not differ significantly from zero", "")
+    notes = np.where(
+        np.isinf(columns["ci_low"]),
+        "unbounded: the second slope does not differ significantly from zero",
+        "",
+    )
     return table(columns, pairs.labels("/"), notes=notes.tolist())

@@ -24,7 +24,11 @@ from regformula.formula.model import DIFFERENT, PARALLEL, SINGLE, Model
 from regformula.formula.terms import CENTRED, Call, Name
 
 # Each test's reduced and full model.
-TESTS = {"slopes": (PARALLEL, DIFFERENT), "intercepts": (SINGLE, PARALLEL), "lines": (SINGLE, DIFFERENT)}
+TESTS = {
+    "slopes": (PARALLEL, DIFFERENT),
+    "intercepts": (SINGLE, PARALLEL),
+    "lines": (SINGLE, DIFFERENT),
+}
 
 
 class Line(Analysis):
@@ -66,7 +70,11 @@ class Line(Analysis):
     def centres(self) -> Array:
         """The x at which each group's alpha is the height of its line."""
         sums = self.sums
-        return np.full(len(sums.levels), sums.overall_x_mean) if self.model.kind == SINGLE else sums.x_mean
+        return (
+            np.full(len(sums.levels), sums.overall_x_mean)
+            if self.model.kind == SINGLE
+            else sums.x_mean
+        )
 
     def heights(self, x: Array | float, groups: Array | None = None) -> Combinations:
         """Give each group's mean response at x, with any further terms at their average."""
@@ -104,7 +112,11 @@ class Line(Analysis):
     def places(self) -> tuple[Array, Array]:
         """The position among the parameters of each line's alpha, and of each line's beta."""
         lines = np.arange(self.fit.design.size)
-        return (2 * lines, 2 * lines + 1) if self.model.kind == DIFFERENT else (lines, np.full(len(lines), len(lines)))
+        return (
+            (2 * lines, 2 * lines + 1)
+            if self.model.kind == DIFFERENT
+            else (lines, np.full(len(lines), len(lines)))
+        )
 
     @cached_property
     def parameters(self) -> Combinations:
@@ -121,7 +133,11 @@ class Line(Analysis):
         if self.model.kind == DIFFERENT:
             names = [f"{letter}{i}" for i in numbers for letter in ("alpha", "beta")]
         else:
-            names = [*(f"alpha{i}" for i in numbers), "beta"] if self.model.kind == PARALLEL else ["alpha", "beta"]
+            names = (
+                [*(f"alpha{i}" for i in numbers), "beta"]
+                if self.model.kind == PARALLEL
+                else ["alpha", "beta"]
+            )
         further = self.fit.design.names[: self.further_columns]
         return names + [f"{name} (term)" if name in names else name for name in further]
 
@@ -149,7 +165,11 @@ class Line(Analysis):
 
     def caveat(self, weights: Array) -> str:
         alphas, betas = (weights[place] for place in self.places)
-        if betas.any() or np.count_nonzero(alphas) < 2 or abs(alphas.sum()) > 1e-9 * np.abs(alphas).sum():
+        if (
+            betas.any()
+            or np.count_nonzero(alphas) < 2
+            or abs(alphas.sum()) > 1e-9 * np.abs(alphas).sum()
+        ):
             return ""
         if not self.study.lost and abs(alphas @ self.centres) <= 1e-9 * self.sums.x_deviation:
             return ""
@@ -159,7 +179,9 @@ class Line(Analysis):
         """Turn the user's x, which may be a date, into a distance from the origin."""
         if at is None:
             return self.mean_x
-        if self.unit and isinstance(at, str | datetime.date | datetime.timedelta | np.datetime64 | np.timedelta64):
+        if self.unit and isinstance(
+            at, str | datetime.date | datetime.timedelta | np.datetime64 | np.timedelta64
+        ):
             try:
                 time = pd.Timestamp(at) if self.unit == DATE else pd.Timedelta(at)  # type: ignore[arg-type]
             except (TypeError, ValueError) as error:
@@ -242,7 +264,9 @@ class Lines(Line):
     def models(self) -> dict[str, Model]:
         kinds = (DIFFERENT, PARALLEL) if self.study.lost else (DIFFERENT, PARALLEL, SINGLE)
         members = {kind: self.model.as_kind(kind) for kind in kinds}
-        return {kind: model for kind, model in members.items() if self.study.obstacle(model) is None}
+        return {
+            kind: model for kind, model in members.items() if self.study.obstacle(model) is None
+        }
 
     @cached_property
     def tests(self) -> dict[str, NamedTest]:
@@ -253,9 +277,14 @@ class Lines(Line):
         """Make one of the three tests, if both its models can be fitted and they differ."""
         reduced, full = TESTS[name]
         models, study = self.models, self.study
-        if not {reduced, full} <= models.keys() or study.fit(models[reduced]).rank == study.fit(models[full]).rank:
+        if (
+            not {reduced, full} <= models.keys()
+            or study.fit(models[reduced]).rank == study.fit(models[full]).rank
+        ):
             return None
-        return NamedTest(reduced, full, study.test(models[reduced], models[full], next(iter(models.values()))))
+        return NamedTest(
+            reduced, full, study.test(models[reduced], models[full], next(iter(models.values())))
+        )
 
     @property
     def chosen(self) -> Model:

@@ -34,7 +34,9 @@ class NormalEquations:
         return cls(xx, xx @ estimates, _tidied(whitened @ whitened.T), factor)
 
 
-def design_rows(analysis: Analysis, equations: NormalEquations) -> tuple[Array, Array, list[int]] | None:
+def design_rows(
+    analysis: Analysis, equations: NormalEquations
+) -> tuple[Array, Array, list[int]] | None:
     """Give a few rows of X and Y, ordered by group, and the places where rows were left out."""
     sample, design = analysis.study.sample, analysis.fit.design
     if sample is None or not sample.source.in_memory:
@@ -42,22 +44,33 @@ def design_rows(analysis: Analysis, equations: NormalEquations) -> tuple[Array, 
     scope = sample.first
     groups = np.zeros(len(scope), np.intp)
     if design.group is not None:
-        groups = scope.labels(design.group.expression).positions_in(design.summary.levels[design.group.expression])
+        groups = scope.labels(design.group.expression).positions_in(
+            design.summary.levels[design.group.expression]
+        )
     order, n = np.argsort(groups, kind="stable"), len(scope)
     places = np.arange(n)
     if n > _ROWS_SHOWN:
         change = int(np.count_nonzero(groups == 0))
-        places = np.unique([0, 1, change - 1, *([change, change + 1] if change < n else [2]), n - 1]).clip(0, n - 1)
+        places = np.unique(
+            [0, 1, change - 1, *([change, change + 1] if change < n else [2]), n - 1]
+        ).clip(0, n - 1)
     wanted, found = order[places], {}
     for chunk, rows in design.summary.observations(scope, design.needs, response=True):
         for row in wanted[(chunk.start <= wanted) & (wanted < chunk.stop)]:
             found[row] = rows[row - chunk.start : row - chunk.start + 1]
     picked = [found[row] for row in wanted]
-    codes = {factor: np.concatenate([rows.codes[factor] for rows in picked]) for factor in picked[0].codes}
+    codes = {
+        factor: np.concatenate([rows.codes[factor] for rows in picked])
+        for factor in picked[0].codes
+    }
     means, y = design.combinations(Rows(np.hstack([rows.values for rows in picked]), codes))
     x = _full_width(analysis, analysis.fit.whiten(means)) @ equations.to_parameters
     typical = np.sqrt(np.diag(equations.xx) / (design.summary.rows.values[0] ** 2).sum())
-    return np.where(np.abs(x) > 1e-9 * typical, x, 0), y + design.y_shift, (np.flatnonzero(np.diff(places) > 1) + 1).tolist()
+    return (
+        np.where(np.abs(x) > 1e-9 * typical, x, 0),
+        y + design.y_shift,
+        (np.flatnonzero(np.diff(places) > 1) + 1).tolist(),
+    )
 
 
 def _full_width(analysis: Analysis, whitened: Combinations) -> Array:

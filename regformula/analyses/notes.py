@@ -50,7 +50,9 @@ def analysis_notes(analysis: Analysis) -> list[str]:
     if isinstance(analysis, Lines):
         for kind in (PARALLEL, DIFFERENT):
             if obstacle := study.obstacle(model.as_kind(kind)):
-                notes.append(f"{kind.capitalize()} cannot be fitted, so their tests are left out. {obstacle}")
+                notes.append(
+                    f"{kind.capitalize()} cannot be fitted, so their tests are left out. {obstacle}"
+                )
                 break
     if isinstance(analysis, Line) and model.further:
         notes.append(
@@ -62,9 +64,16 @@ def analysis_notes(analysis: Analysis) -> list[str]:
             f"Nested factors, empty cells or a spline basis make {counted(analysis.fit.redundant, 'column')} "
             "redundant. The degrees of freedom allow for that; what cannot be estimated is NaN."
         )
+    if model.kind == GENERAL and (untested := analysis.untested()):
+        notes.append(
+            f"There is no test of {listed(untested)}: another factor is nested in it, or a column "
+            "is centred within it."
+        )
     factors = model.formula.factors
     if model.kind == GENERAL and sum(f.categorical for f in factors) == len(factors) - 1 > 1:
-        notes.append("More than one factor could be the group. To compare lines, name one with group=.")
+        notes.append(
+            "More than one factor could be the group. To compare lines, name one with group=."
+        )
     return notes
 
 
@@ -77,7 +86,9 @@ def _possible_groups(study: Study, models: Sequence[Model]) -> Iterator[str]:
             column = factor.expression
             if isinstance(column, Name) and column.name not in study.sample.source.first.units:
                 values = sorted(study.sample.run(FindFewValues(column.name)))
-                if len(values) <= min(FEW_VALUES, study.summary.n / 2) and all(v == int(v) for v in values):
+                if len(values) <= min(FEW_VALUES, study.summary.n / 2) and all(
+                    v == int(v) for v in values
+                ):
                     yield (
                         f"{column.name} is numeric, with only the whole values {listed(map(int, values))}, "
                         f"and was given a slope. If these are groups, write C({factor.name})."

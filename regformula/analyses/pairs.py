@@ -32,7 +32,11 @@ class Pairs:
     def of(cls, line: Line, reference: Any = None) -> "Pairs":
         """Pair each group with every later one, or else with the reference."""
         if line.model.kind == SINGLE:
-            hint = "Use .parallel or .different." if line.model.group else "Add a group to the formula."
+            hint = (
+                "Use .parallel or .different."
+                if line.model.group
+                else "Add a group to the formula."
+            )
             raise RegformulaError(f"A single line has no groups to compare. {hint}")
         size = len(line.sums.levels)
         if reference is not None:
@@ -47,7 +51,10 @@ class Pairs:
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
         levels = self.line.sums.levels
-        return ((levels[i], levels[j]) for i, j in zip(self.left.tolist(), self.right.tolist(), strict=True))
+        return (
+            (levels[i], levels[j])
+            for i, j in zip(self.left.tolist(), self.right.tolist(), strict=True)
+        )
 
     def labels(self, sign: str = "-") -> list[str]:
         """Name each pair."""
@@ -55,7 +62,9 @@ class Pairs:
 
     def in_blocks(self, work: Callable[[Array, Array], Estimates]) -> Estimates:
         """Work through the pairs a few thousand at a time."""
-        return joined(work(self.left[block], self.right[block]) for block in slices(len(self.left), 4096))
+        return joined(
+            work(self.left[block], self.right[block]) for block in slices(len(self.left), 4096)
+        )
 
 
 def slope_differences(line: Line, adjust: str, reference: Any) -> pd.DataFrame:
@@ -73,7 +82,9 @@ def gaps(line: Line, at: Any, adjust: str, reference: Any) -> pd.DataFrame:
     columns = _differences(pairs, line.heights(x), adjust, reference)
     outside = {level for level, out in zip(line.sums.levels, line.outside(x), strict=True) if out}
     notes = (
-        f"{line.x.title} is outside the data of {listed(found)}" if (found := [g for g in pair if g in outside]) else ""
+        f"{line.x.title} is outside the data of {listed(found)}"
+        if (found := [g for g in pair if g in outside])
+        else ""
         for pair in (pairs if outside else ())
     )
     return table({"at": line.shown_x(at, x), **columns}, pairs.labels(), notes=notes)
@@ -82,7 +93,9 @@ def gaps(line: Line, at: Any, adjust: str, reference: Any) -> pd.DataFrame:
 def _differences(pairs: Pairs, rows: Combinations, adjust: str, reference: Any) -> dict[str, Any]:
     require_choice("adjust", adjust, METHODS)
     if adjust == "dunnett" and reference is None:
-        raise RegformulaError("Dunnett's method compares each group with one. Name it with reference=.")
+        raise RegformulaError(
+            "Dunnett's method compares each group with one. Name it with reference=."
+        )
     method = "dunnett" if adjust == "tukey" and reference is not None else adjust
     if method == "dunnett" and len(pairs.left) > limits.DUNNETT_COMPARISONS:
         raise RegformulaError(
@@ -119,7 +132,9 @@ def regions(line: Line, simultaneous: bool, pairs: Pairs | None = None) -> pd.Da
     line.require_common_scale()
     pairs = pairs or Pairs.of(line)
     if line.estimator.exact:
-        raise RegformulaError("The lines fit exactly, so there is no error from which to find regions.")
+        raise RegformulaError(
+            "The lines fit exactly, so there is no error from which to find regions."
+        )
     centre, critical = line.mean_x, band_multiplier(line, simultaneous)
     heights, slopes = line.heights(centre), line.slopes()
 
@@ -128,7 +143,9 @@ def regions(line: Line, simultaneous: bool, pairs: Pairs | None = None) -> pd.Da
         line.require_estimable(gap, "The gaps between the lines")
         roots = fieller(line.estimator, gap, slopes.differences(left, right), critical)
         without_roots = np.where(roots.margin > 0, "everywhere", "nowhere")
-        differ = np.where(np.isnan(roots.low), without_roots, np.where(roots.bounded, "outside", "inside"))
+        differ = np.where(
+            np.isnan(roots.low), without_roots, np.where(roots.bounded, "outside", "inside")
+        )
         start = centre + line.sums.x_origin
         return {"low": start - roots.high, "high": start - roots.low, "differ": differ}
 
@@ -136,8 +153,17 @@ def regions(line: Line, simultaneous: bool, pairs: Pairs | None = None) -> pd.Da
     notes = []
     if line.spread is not None:
         low, high = line.spread.low, line.spread.high
-        first, last = np.maximum(low[pairs.left], low[pairs.right]), np.minimum(high[pairs.left], high[pairs.right])
+        first, last = (
+            np.maximum(low[pairs.left], low[pairs.right]),
+            np.minimum(high[pairs.left], high[pairs.right]),
+        )
         beyond = [(columns[end] < first) | (columns[end] > last) for end in ("low", "high")]
-        wording = np.array(["", "low is", "high is", "both limits are"], dtype=object)[beyond[0] + 2 * beyond[1]]
-        notes = [words and f"{words} outside the data that the two groups share" for words in wording]
-    return table({**columns, "adjust": "all x" if simultaneous else "none"}, pairs.labels(), notes=notes)
+        wording = np.array(["", "low is", "high is", "both limits are"], dtype=object)[
+            beyond[0] + 2 * beyond[1]
+        ]
+        notes = [
+            words and f"{words} outside the data that the two groups share" for words in wording
+        ]
+    return table(
+        {**columns, "adjust": "all x" if simultaneous else "none"}, pairs.labels(), notes=notes
+    )

@@ -52,10 +52,12 @@ def predict(analysis: Analysis, new: Any, interval: str) -> pd.DataFrame:
                 f"The mean in {row} cannot be estimated: the data have no such combination of levels."
             )
         whitened = fit.whiten(means)
-        estimate[chunk] = fit.value(whitened) + design.y_shift
+        estimate[chunk] = fit.estimate(means)
         variance[chunk] = estimator.covariances(whitened, whitened)
     if interval == "prediction" and len(scope):
-        variance += new_reading_variance(analysis, scope.batch.weights, f"Add the column {weights!r} to the new rows")
+        variance += new_reading_variance(
+            analysis, scope.batch.weights, f"Add the column {weights!r} to the new rows"
+        )
     std_error = np.sqrt(variance.clip(0))
     margin = estimator.critical(analysis.options.level) * std_error
     values = np.full((4, len(index)), np.nan)
@@ -71,7 +73,9 @@ def read_new(
 ) -> tuple[Scope, pd.Index]:
     """Read new rows as the fitted ones were read: their complete rows, and the index of all."""
     wanted = columns_of(*expressions)
-    table = open_table(new, [*wanted, *(column for column, *_ in study.centred), *filter(None, [weights])])
+    table = open_table(
+        new, [*wanted, *(column for column, *_ in study.centred), *filter(None, [weights])]
+    )
     if not table.in_memory:
         raise RegformulaError("New rows must fit in memory. Predict a part of them at a time.")
     sample = study.sample
@@ -81,10 +85,16 @@ def read_new(
         for column, raw, centring in study.centred
         if raw in wanted and raw not in table.names and column in table.names
     }
-    names = [n for n in columns_of(*expressions, *(c for _, c in uncentre.values())) if n not in uncentre]
+    names = [
+        n for n in columns_of(*expressions, *(c for _, c in uncentre.values())) if n not in uncentre
+    ]
     groups = columns_of(*study.summary.needs.factors)
-    fitted_roles: dict[str, Role] = dict.fromkeys(groups, "labels") if sample is None else dict(sample.source.request.roles)
-    roles = {name: fitted_roles.get(name, "any") for name in [*names, *(c for c, _ in uncentre.values())]}
+    fitted_roles: dict[str, Role] = (
+        dict.fromkeys(groups, "labels") if sample is None else dict(sample.source.request.roles)
+    )
+    roles = {
+        name: fitted_roles.get(name, "any") for name in [*names, *(c for c, _ in uncentre.values())]
+    }
     weights = weights if weights in table.names else None
     request = Request({**roles, weights: "any"} if weights else roles, weights)
     table.require(request.roles)
@@ -100,7 +110,9 @@ def read_new(
         if isinstance(call, Call) and call.function.startswith(OWN):
             sample.first.require_row_by_row(call)
     for raw, (column, centring) in uncentre.items():
-        at_zero = Scope(replace(batch, columns={**batch.columns, raw: np.zeros(len(batch))}), sample.recipe)
+        at_zero = Scope(
+            replace(batch, columns={**batch.columns, raw: np.zeros(len(batch))}), sample.recipe
+        )
         values = at_zero.numbers(Name(column)) - at_zero.numbers(centring)
         batch = replace(batch, columns={**batch.columns, raw: values})
     return Scope(batch, sample.recipe), rows.index
@@ -109,4 +121,6 @@ def read_new(
 def _require_same_units(new: Batch, fitted: Batch) -> None:
     for name, unit in new.units.items():
         if name in fitted.columns and fitted.units.get(name) != unit:
-            raise RegformulaError(f"{name} holds dates or durations in the new rows, unlike the fitted rows.")
+            raise RegformulaError(
+                f"{name} holds dates or durations in the new rows, unlike the fitted rows."
+            )

@@ -51,8 +51,12 @@ class Reading:
         for option in ("weights", "group", "sheet"):
             value = getattr(self, option)
             if not isinstance(value, str | None):
-                raise RegformulaError(f"{option}= must be a name, as text, not {type(value).__name__}.")
-        if not isinstance(self.functions, Mapping) or not all(map(callable, self.functions.values())):
+                raise RegformulaError(
+                    f"{option}= must be a name, as text, not {type(value).__name__}."
+                )
+        if not isinstance(self.functions, Mapping) or not all(
+            map(callable, self.functions.values())
+        ):
             raise RegformulaError('functions= must map names to functions, as in {"logit": logit}.')
 
     @property
@@ -63,7 +67,9 @@ class Reading:
         return Factor(f"C({quoted(self.group)})", as_groups(Name(self.group)))
 
 
-def prepare(texts: Sequence[str], data: Any, options: Options, reading: Reading) -> tuple[Study, list[Model]]:
+def prepare(
+    texts: Sequence[str], data: Any, options: Options, reading: Reading
+) -> tuple[Study, list[Model]]:
     """Read the data once for some formulas, and summarise the rows that are complete for all."""
     formulas = [parse(text, reading.functions) for text in texts]
     used = columns_of(*(part for formula in formulas for part in formula.expressions))
@@ -90,7 +96,11 @@ def with_categoricals(formula: Formula, is_group: Callable[[str], bool]) -> Form
 
     def wrapped(expression: Expression) -> Expression:
         labelled = isinstance(expression, Name) and is_group(expression.name)
-        return as_groups(expression) if labelled or calls(expression, *COMPARISONS, *LOGIC) else expression
+        return (
+            as_groups(expression)
+            if labelled or calls(expression, *COMPARISONS, *LOGIC)
+            else expression
+        )
 
     return formula.with_factors(wrapped)
 
@@ -107,7 +117,9 @@ class _Preparation:
         self._raw = {
             column: raw
             for column in predictors
-            if (raw := centring.raw_name(column)) and raw in table.names and self._roles[column] == "any"
+            if (raw := centring.raw_name(column))
+            and raw in table.names
+            and self._roles[column] == "any"
         }
         self._notes: list[str] = []
         self._centred: list[tuple[str, str, Expression]] = []
@@ -126,7 +138,11 @@ class _Preparation:
         study = summarise(sample, models, options, self._notes)
         lost = []
         if x_means is None:
-            lost = [found for m in models for found in centring.lost_means(sample, study.summary, m, self._table)]
+            lost = [
+                found
+                for m in models
+                for found in centring.lost_means(sample, study.summary, m, self._table)
+            ]
         return replace(study, lost=tuple(dict.fromkeys(lost)), centred=tuple(self._centred)), models
 
     def _find_roles(self) -> dict[str, Role]:
@@ -147,7 +163,9 @@ class _Preparation:
     def _sample(self) -> Sample:
         absent = [column for column in self._raw if column not in self._table.names]
         roles = {name: role for name, role in self._roles.items() if name not in absent}
-        request = Request({**roles, **dict.fromkeys(self._raw.values(), "any")}, self._reading.weights)
+        request = Request(
+            {**roles, **dict.fromkeys(self._raw.values(), "any")}, self._reading.weights
+        )
         recipe = Recipe(dict(self._reading.functions))
         for formula in self._formulas:
             for factor in (formula.response, *formula.factors):
@@ -164,14 +182,21 @@ class _Preparation:
         unrelated = paired
         if sample is not None:
             columns = sample.source.first.columns
-            typed = [with_categoricals(f, lambda n: isinstance(columns.get(n), Labels)) for f in self._formulas]
+            typed = [
+                with_categoricals(f, lambda n: isinstance(columns.get(n), Labels))
+                for f in self._formulas
+            ]
             formulas = [self._resolved(sample, formula) for formula in typed]
-            unrelated = [column for column in paired if column not in {name for name, *_ in self._centred}]
+            unrelated = [
+                column for column in paired if column not in {name for name, *_ in self._centred}
+            ]
             if not unrelated:
                 return sample, formulas
         for column in unrelated:
             raw = self._raw.pop(column)
-            self._notes.append(f"{column} is not {raw} centred within groups, so it was used as it is.")
+            self._notes.append(
+                f"{column} is not {raw} centred within groups, so it was used as it is."
+            )
         self._centred.clear()
         return self._load()
 
@@ -197,7 +222,9 @@ def _substituted(formula: Formula, column: str, expression: Expression) -> Formu
     )
 
 
-def summarise(sample: Sample, models: Sequence[Model], options: Options, notes: Sequence[str]) -> Study:
+def summarise(
+    sample: Sample, models: Sequence[Model], options: Options, notes: Sequence[str]
+) -> Study:
     """Reduce the rows for some models, in one pass where no transform has to learn first."""
     needs = Needs.of(*models)
     for factor in (factor for model in models for factor in model.formula.factors):
@@ -216,9 +243,13 @@ def _descriptive_jobs(sample: Sample, models: Sequence[Model]) -> list[Job[Any]]
     jobs: list[Job[Any]] = []
     for model in models:
         if model.x is not None:
-            jobs.append(MeasureSpread(model.raw_x.expression, model.group and model.group.expression))
+            jobs.append(
+                MeasureSpread(model.raw_x.expression, model.group and model.group.expression)
+            )
         terms = model.further if model.group else model.formula.terms
-        for name in columns_of(*(f.expression for term in terms for f in term if not f.categorical)):
+        for name in columns_of(
+            *(f.expression for term in terms for f in term if not f.categorical)
+        ):
             if not isinstance(sample.source.first.columns[name], Labels):
                 jobs += [FindFewValues(name), MeasureSpread(Name(name))]
     return jobs

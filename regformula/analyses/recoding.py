@@ -25,7 +25,9 @@ def coefficient_map(
             f"there are {size:,}. Use parameters, which describe the same lines."
         )
     subterms = code_terms(
-        model.formula.terms, lambda f: summary.levels[f.expression], lambda f: summary.widths.get(f.expression, 1)
+        model.formula.terms,
+        lambda f: summary.levels[f.expression],
+        lambda f: summary.widths.get(f.expression, 1),
     )
     alphas, betas = places
     first_further = betas[-1] + 1
@@ -35,11 +37,15 @@ def coefficient_map(
     codes = {} if design.group is None else {design.group.expression: np.arange(size)}
 
     def coding(parts: list[Subterm]) -> Array:
-        return np.vstack([np.zeros((0, size)), *(level_columns(s, codes) * np.ones(size) for s in parts)]).T
+        return np.vstack(
+            [np.zeros((0, size)), *(level_columns(s, codes) * np.ones(size) for s in parts)]
+        ).T
 
     heights = coding(on_heights)
     constant_elsewhere = heights.shape[1] < size
-    inverse = np.linalg.inv(np.hstack([np.ones((size, 1)), heights]) if constant_elsewhere else heights)
+    inverse = np.linalg.inv(
+        np.hstack([np.ones((size, 1)), heights]) if constant_elsewhere else heights
+    )
     height_rows = -np.outer(inverse.sum(axis=1), averages @ further)
     height_rows[:, alphas] += inverse
     np.add.at(height_rows.T, betas, (inverse * distances).T)
@@ -61,7 +67,9 @@ def _absorb_constant(design: Design, own: list[Subterm], constant: Array, furthe
     rows = design.summary.rows
 
     def factor_columns(subterms: list[Subterm]) -> list[Array]:
-        return [level_columns(s, rows.codes) for s in subterms if all(f.categorical for f in s.term)]
+        return [
+            level_columns(s, rows.codes) for s in subterms if all(f.categorical for f in s.term)
+        ]
 
     usual = np.vstack([np.ones(len(rows)), *factor_columns(design.subterms)])
     change = np.linalg.lstsq(np.vstack(factor_columns(own)).T, usual.T, rcond=None)[0]

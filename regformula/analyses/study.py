@@ -67,7 +67,12 @@ class Options:
                 f"cov={cov!r} makes Wald tests, which have no error term, so it cannot be "
                 f"combined with error={error!r}. Use one or the other."
             )
-        return cls(level, round(1 - level, 15) if alpha is None else probability("alpha", alpha), error, cov)
+        return cls(
+            level,
+            round(1 - level, 15) if alpha is None else probability("alpha", alpha),
+            error,
+            cov,
+        )
 
 
 @dataclass(frozen=True)
@@ -135,7 +140,11 @@ class Study:
 
     def fit(self, model: Model) -> Fit:
         """Fit a model."""
-        key = (model.kind, model.group, model.raw_x, model.further) if model.x else model.formula.terms
+        key = (
+            (model.kind, model.group, model.raw_x, model.further)
+            if model.x
+            else model.formula.terms
+        )
         if key not in self._cache:
             self._cache[key] = Fit(Design.of(self.summary, model))
         fit: Fit = self._cache[key]
@@ -163,7 +172,9 @@ class Study:
     def test(self, reduced: Model, full: Model, largest: Model) -> FTest:
         """Test a reduced model against a full one, in a table whose largest model is given."""
         small, large = self.fit(reduced), self.fit(full)
-        source = {"pair": large, "largest": self.fit(largest)}.get(self.options.error) or self.pure_fit
+        source = {"pair": large, "largest": self.fit(largest)}.get(
+            self.options.error
+        ) or self.pure_fit
         if (small, large, source) not in self._cache:
             self._cache[small, large, source] = (
                 wald_test(small, self.estimator(full))
@@ -200,7 +211,9 @@ class Study:
             factors = [as_groups(Name(n)) for n in columns_of(*model.formula.expressions[1:])]
         else:
             factors = [as_groups(f.expression) for f in (model.group, model.raw_x) if f]
-        cells = Factor("the replicates", as_groups(Call(COMBINED, tuple(factors)))) if factors else None
+        cells = (
+            Factor("the replicates", as_groups(Call(COMBINED, tuple(factors)))) if factors else None
+        )
         terms = [(), *model.further]
         needs = Needs.of_terms(self.summary.needs.response, [(cells,) if cells else (), *terms])
         self.rows('error="pure"')

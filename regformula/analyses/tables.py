@@ -36,17 +36,23 @@ class NamedTest:
     test: FTest
 
 
-def with_lack_of_fit(study: Study, tests: dict[str, NamedTest], label: str, model: Model) -> dict[str, NamedTest]:
+def with_lack_of_fit(
+    study: Study, tests: dict[str, NamedTest], label: str, model: Model
+) -> dict[str, NamedTest]:
     """Add the test of a table's largest model against pure error, where that is in use."""
     test = study.lack_of_fit(model)
-    return tests if test is None else tests | {LACK_OF_FIT: NamedTest(label, "replicate means", test)}
+    return (
+        tests if test is None else tests | {LACK_OF_FIT: NamedTest(label, "replicate means", test)}
+    )
 
 
 def tests_table(tests: Mapping[str, NamedTest]) -> pd.DataFrame:
     """Tabulate F tests."""
     rows = tests.values()
     columns: dict[str, Any] = {"reduced": [r.reduced for r in rows], "full": [r.full for r in rows]}
-    return table(columns | {name: [getattr(r.test, name) for r in rows] for name in _TEST_NUMBERS}, tests)
+    return table(
+        columns | {name: [getattr(r.test, name) for r in rows] for name in _TEST_NUMBERS}, tests
+    )
 
 
 def models_table(study: Study, models: Mapping[str, Model]) -> pd.DataFrame:

@@ -42,7 +42,9 @@ class Dropped:
         notes = []
         if self.incomplete:
             causes = listed(f"{name} ({count:,})" for name, count in sorted(self.by_column.items()))
-            notes.append(f"Dropped {counted(self.incomplete, 'row')} with missing values in {causes}.")
+            notes.append(
+                f"Dropped {counted(self.incomplete, 'row')} with missing values in {causes}."
+            )
         if self.weightless:
             notes.append(f"Dropped {counted(self.weightless, 'row')} of weight zero.")
         return notes

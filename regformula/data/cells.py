@@ -91,7 +91,10 @@ class CellReader:
         if self._kind is None and not np.isfinite(values).any():  # the labels Nan and Inf, perhaps
             raise pa.ArrowInvalid
         self._kind = "number"
-        if "decimal mark" not in self._conventions and (values != np.rint(values))[np.isfinite(values)].any():
+        if (
+            "decimal mark" not in self._conventions
+            and (values != np.rint(values))[np.isfinite(values)].any()
+        ):
             self._conventions["decimal mark"] = True
         return Column(values)
 
@@ -128,7 +131,11 @@ class CellReader:
         for code, (key, word) in enumerate(zip(keys, words, strict=True)):
             first = self._spellings.setdefault(key, word)
             if first != word:
-                how = "how the number is written" if self._kind == "code" else "letter case or spacing"
+                how = (
+                    "how the number is written"
+                    if self._kind == "code"
+                    else "letter case or spacing"
+                )
                 self._refuse(
                     f"has the labels {first!r} and {word!r}, which differ only in {how}: "
                     f"{distinct.cite(np.arange(len(words)) == code)}. "
@@ -183,7 +190,9 @@ class CellReader:
 
     def _settle(self, matter: str, distinct: _Distinct, pro: Array, contra: Array) -> bool | None:
         """Decide between two conventions from the cells that fit only one of them."""
-        for verdict, cells in sorted([(True, pro), (False, contra)], key=lambda side: -side[1].sum()):
+        for verdict, cells in sorted(
+            [(True, pro), (False, contra)], key=lambda side: -side[1].sum()
+        ):
             if cells.any() and self._conventions.setdefault(matter, verdict) != verdict:
                 self._refuse(
                     f"is not consistent in its {matter}: {distinct.cite(cells)}, unlike other rows. "

@@ -46,7 +46,9 @@ class SheetTable(GridTable):
 
     def __init__(self, file: StoredFile, wanted: Collection[str], sheet: str | None) -> None:
         sheets = _read_sheets(file, sheet)
-        found = {name: find_header(rows[:HEAD_ROWS], wanted).names_found for name, rows in sheets.items()}
+        found = {
+            name: find_header(rows[:HEAD_ROWS], wanted).names_found for name, rows in sheets.items()
+        }
         best = [name for name in found if found[name] == max(found.values())]
         if len(best) > 1 and found[best[0]]:
             raise RegformulaError(
@@ -70,13 +72,24 @@ def _read_sheets(file: StoredFile, sheet: str | None) -> dict[str, list[Row]]:
         book = CalamineWorkbook.from_filelike(stream)
         if sheet is not None and sheet not in book.sheet_names:
             raise unknown("sheet", sheet, book.sheet_names)
-        return {
-            name: [
-                [_cell_text(cell) for cell in row]
-                for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            ]
-            for name in (book.sheet_names if sheet is None else [sheet])
-        }
+        names = book.sheet_names if sheet is None else [sheet]
+        return {name: _sheet_rows(book, name) for name in names}
+
+
+def _sheet_rows(book: Any, name: str) -> list[Row]:
+    """Give a sheet's cells as text. A cell merged down a column stands in each of its rows."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # ODS
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+    for (top, left), (bottom, right) in merged:
+        for row in rows[top + 1 : bottom + 1] if left == right else ():
+            row[left : left + 1] = rows[top][left : left + 1]
+    return list(rows)
 
 
 def _cell_text(cell: object) -> str:
@@ -97,19 +110,27 @@ class ParquetTable(Table):
     def pieces(self, request: Request) -> Iterator[Piece]:
         stored = {name: self._stored_names[self.names.index(name)] for name in request.roles}
         columns = list(stored.values())
-        with self._reader() as reader, self._file.progress(reader.metadata.num_rows, " rows") as bar:
+        with (
+            self._reader() as reader,
+            self._file.progress(reader.metadata.num_rows, " rows") as bar,
+        ):
             start = 0
             for batch in (
-                [reader.read(columns)] if self.in_memory else reader.iter_batches(BATCH_ROWS, columns=columns)
+                [reader.read(columns)]
+                if self.in_memory
+                else reader.iter_batches(BATCH_ROWS, columns=columns)
             ):
                 index = pd.RangeIndex(start, start + len(batch))
                 rows = RowNames(index, index + 1, f" of {self._file.name}")
                 start += len(batch)
                 bar.update(len(batch))
-                yield {
-                    name: read_series(name, from_arrow(batch[stored[name]]), role, rows)
-                    for name, role in request.roles.items()
-                }, rows
+                yield (
+                    {
+                        name: read_series(name, from_arrow(batch[stored[name]]), role, rows)
+                        for name, role in request.roles.items()
+                    },
+                    rows,
+                )
 
     @contextmanager
     def _reader(self) -> Iterator[Any]:

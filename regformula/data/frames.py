@@ -119,7 +119,9 @@ class DaskTable(Table):
         def reduce(piece: Piece) -> T:
             return work(complete_rows(*piece, request.weights))
 
-        results: Iterable[T] = dask.compute(*map(dask.delayed(reduce), self._delayed_pieces(request)))
+        results: Iterable[T] = dask.compute(
+            *map(dask.delayed(reduce), self._delayed_pieces(request))
+        )
         return results
 
     def _delayed_pieces(self, request: Request) -> list[Any]:

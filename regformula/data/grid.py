@@ -47,7 +47,8 @@ def find_header(head: Sequence[Row], wanted: Collection[str]) -> Header:
     candidates = [
         Header(
             len(folded & {_folded(cell) for cell in row}),
-            len(row) > 1 and any(len(below) - len(row) in (0, 1) for _, below in filled[i + 1 : i + 3]),
+            len(row) > 1
+            and any(len(below) - len(row) in (0, 1) for _, below in filled[i + 1 : i + 3]),
             sum(any(map(str.isalpha, cell)) for cell in row),
             -number,
         )
@@ -108,7 +109,9 @@ class GridTable(Table):
         """Read the cells of some columns row by row, after the first `skipped` rows."""
         numbered = self._data_rows(islice(enumerate(self.rows(), 1), skipped, None))
         while batch := list(islice(numbered, _BATCH_ROWS)):
-            arrays = [pa.array([row[column] for _, row in batch], pa.string()) for column in columns]
+            arrays = [
+                pa.array([row[column] for _, row in batch], pa.string()) for column in columns
+            ]
             yield arrays, pd.Index(np.array([number for number, _ in batch]))
 
     def pieces(self, request: Request) -> Iterator[Piece]:

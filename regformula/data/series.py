@@ -35,14 +35,13 @@ def read_series(name: str, series: "pd.Series[Any]", role: Role, rows: RowNames)
         return _read_labels(name, series, role, rows)
     if dtype.kind in "Mm":
         return read_times(series)
-    if dtype.kind == "f":
-        width = np.float64 if getattr(dtype, "itemsize", 8) >= 8 else np.float32
-        return Column(np.array(series.array, dtype=width) if isinstance(dtype, np.dtype)
-                      else series.to_numpy(width, copy=True, na_value=np.nan))
-    if dtype.kind in "iu":
-        whole = np.dtype(getattr(dtype, "numpy_dtype", dtype))  # type: ignore[arg-type]
-        missing = series.isna().to_numpy() if series.hasnans else None
-        return Column(series.to_numpy(whole, copy=True, na_value=0), missing)
+    if dtype.kind in "fiu":
+        stored = np.dtype(getattr(dtype, "numpy_dtype", dtype))  # type: ignore[arg-type]
+        if stored.kind == "f":
+            stored = np.dtype(np.float64 if stored.itemsize >= 8 else np.float32)
+        if isinstance(dtype, np.dtype) or not series.hasnans:
+            return Column(np.asarray(series).astype(stored))  # astype copies; to_numpy may not
+        return Column(series.to_numpy(stored, na_value=0).copy(), series.isna().to_numpy())
     raise RegformulaError(f"Column {name!r} holds {dtype} values. Give it real numbers or labels.")
 
 

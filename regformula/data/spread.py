@@ -25,14 +25,18 @@ class Spread:
         if groups is None:
             statistics = np.array([[len(values)], [values.sum()], [values.min()], [values.max()]])
             return cls((None,), *statistics)
-        return cls._collect(groups.levels, groups.codes.astype(np.intp), None, values, values, values)
+        return cls._collect(
+            groups.levels, groups.codes.astype(np.intp), None, values, values, values
+        )
 
     @classmethod
     def merge(cls, parts: Sequence["Spread"]) -> "Spread":
         """Combine the statistics of several batches."""
         labels = [level for part in parts for level in part.levels]
         levels = tuple(dict.fromkeys(labels))
-        columns = zip(*((part.count, part.total, part.low, part.high) for part in parts), strict=True)
+        columns = zip(
+            *((part.count, part.total, part.low, part.high) for part in parts), strict=True
+        )
         count, total, low, high = map(np.concatenate, columns)
         return cls._collect(levels, positions(labels, levels), count, total, low, high)
 
@@ -50,7 +54,9 @@ class Spread:
         lows, highs = np.full(size, np.inf), np.full(size, -np.inf)
         np.minimum.at(lows, codes, low)
         np.maximum.at(highs, codes, high)
-        everything = cls(levels, np.bincount(codes, count, size), np.bincount(codes, total, size), lows, highs)
+        everything = cls(
+            levels, np.bincount(codes, count, size), np.bincount(codes, total, size), lows, highs
+        )
         return everything.select([levels[i] for i in np.flatnonzero(everything.count)])
 
     def select(self, levels: Sequence[Hashable]) -> "Spread":

@@ -35,7 +35,9 @@ class StoredFile:
             return io.BytesIO(self._contents)
         with self._explained():
             if self._current_stamp() != self._stamp:
-                raise RegformulaError(f"{self._path} has changed since it was fitted. Fit it again.")
+                raise RegformulaError(
+                    f"{self._path} has changed since it was fitted. Fit it again."
+                )
             return self._path.open("rb")
 
     def read(self, size: int, start: int = 0) -> bytes:
@@ -49,7 +51,13 @@ class StoredFile:
         from tqdm import tqdm
 
         return tqdm(
-            desc=self.name, total=total, unit=unit, unit_scale=True, delay=1, disable=None, leave=False
+            desc=self.name,
+            total=total,
+            unit=unit,
+            unit_scale=True,
+            delay=1,
+            disable=None,
+            leave=False,
         )
 
     def _current_stamp(self) -> tuple[int, int]:

@@ -43,7 +43,9 @@ class Table(ABC):
             if name not in self.names:
                 raise unknown("column", name, filter(None, self.names))
             if self.names.count(name) > 1:
-                raise RegformulaError(f"More than one column is named {name!r}. Rename all but one.")
+                raise RegformulaError(
+                    f"More than one column is named {name!r}. Rename all but one."
+                )
 
 
 class Source:

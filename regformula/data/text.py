@@ -78,16 +78,16 @@ class TextTable(GridTable):
         with self._file.open() as stream, self._file.progress(self._file.size, "B") as bar:
             blocks = pyarrow.csv.open_csv(
                 stream,
-                pyarrow.csv.ReadOptions(
+                read_options=pyarrow.csv.ReadOptions(
                     column_names=[str(column) for column in range(len(self.names))],
                     skip_rows=self._header_lines(),
                     block_size=BLOCK_BYTES,
                     encoding="utf8" if self._encoding == "utf_8_sig" else self._encoding,
                 ),
-                pyarrow.csv.ParseOptions(
-                    self._separator, ignore_empty_lines=False, newlines_in_values=True
+                parse_options=pyarrow.csv.ParseOptions(
+                    delimiter=self._separator, ignore_empty_lines=False, newlines_in_values=True
                 ),
-                pyarrow.csv.ConvertOptions(
+                convert_options=pyarrow.csv.ConvertOptions(
                     include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
                 ),
             )

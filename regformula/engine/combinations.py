@@ -47,7 +47,9 @@ class Combinations:
         used = used[np.argsort(self.groups[used, 0], kind="stable")]
         groups, starts = np.unique(self.groups[used, 0], return_index=True)
         local = np.add.reduceat(weights[:, used, None] * self.local[used, 0], starts, axis=1)
-        return Combinations(np.tile(groups, (len(weights), 1)), local, weights[:, used] @ self.shared[used])
+        return Combinations(
+            np.tile(groups, (len(weights), 1)), local, weights[:, used] @ self.shared[used]
+        )
 
     def dot(self, local: Array, shared: Array) -> Array:
         """Evaluate each row at values of the local and shared parameters."""
@@ -66,7 +68,10 @@ class Combinations:
         local = np.zeros((len(self), len(groups), width))
         local[np.arange(len(self))[:, None], places.reshape(self.groups.shape)] = self.local
         columns = np.concatenate(
-            [(groups[:, None] * width + np.arange(width)).ravel(), size * width + np.arange(self.shared.shape[1])]
+            [
+                (groups[:, None] * width + np.arange(width)).ravel(),
+                size * width + np.arange(self.shared.shape[1]),
+            ]
         )
         matrix = np.hstack([local.reshape(len(self), -1), self.shared])
         touched = matrix.any(axis=0)

@@ -27,7 +27,7 @@ def level_columns(subterm: Subterm, codes: Mapping[Expression, Array]) -> Array:
     product = np.ones((subterm.width, 1))
     for member, picks in subterm.picks():
         if member.factor.categorical:
-            product = product * member.contrast.matrix[codes[member.factor.expression]].T[picks]
+            product = product * member.contrast[0][codes[member.factor.expression]].T[picks]
     return product
 
 
@@ -85,7 +85,9 @@ class Design:
 
     def per_column(self, values: Sequence[object]) -> Array:
         """Repeat one value for each subterm across its columns."""
-        return np.repeat(np.array(values), [subterm.width for subterm in self.subterms]).astype(float)
+        return np.repeat(np.array(values), [subterm.width for subterm in self.subterms]).astype(
+            float
+        )
 
     def subterm_at(self, column: int) -> Subterm:
         """Find the subterm that a shared column belongs to."""
@@ -93,7 +95,11 @@ class Design:
 
     def groups(self, rows: Rows) -> Array:
         """Give each row's group."""
-        return np.zeros(len(rows), np.intp) if self.group is None else rows.codes[self.group.expression]
+        return (
+            np.zeros(len(rows), np.intp)
+            if self.group is None
+            else rows.codes[self.group.expression]
+        )
 
     def block(self, rows: Rows) -> Array:
         """Build the local columns, the shared columns and y, with a row for each."""
@@ -120,7 +126,9 @@ class Design:
     def shared_parameters(self) -> Combinations:
         """Give the coefficient of each shared column."""
         rows = self.width
-        return Combinations(np.zeros((rows, 1), np.intp), np.zeros((rows, 1, len(self.local))), np.eye(rows))
+        return Combinations(
+            np.zeros((rows, 1), np.intp), np.zeros((rows, 1, len(self.local))), np.eye(rows)
+        )
 
     def _sources(self, subterm: Subterm) -> Array:
         """Find the summary's column behind each of a subterm's columns."""

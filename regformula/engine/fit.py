@@ -10,6 +10,7 @@ rounding error of the numbers that went into it. The same test on y detects an e
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg.lapack import dtrtrs
 
 from regformula.arrays import Array, slices
 from regformula.engine.combinations import Combinations
@@ -34,14 +35,17 @@ class Fit:
         self.n = design.summary.n
         self._locals = len(design.local)
         rows, columns = design.summary.rows, self._locals + design.width + 1
-        chunks = (rows[chunk] for chunk in slices(len(rows), max(2**23 // columns, 4 * design.size)))
+        chunks = (
+            rows[chunk] for chunk in slices(len(rows), max(2**23 // columns, 4 * design.size))
+        )
         triangle = accumulate(
             triangulate(design.block(chunk), design.groups(chunk), design.size, self._locals)
             for chunk in chunks
         )
         self._local = triangle.local
         self._lengths = np.sqrt(
-            (self._local[:, :, self._locals :] ** 2).sum(axis=(0, 1)) + (triangle.pooled**2).sum(axis=0)
+            (self._local[:, :, self._locals :] ** 2).sum(axis=(0, 1))
+            + (triangle.pooled**2).sum(axis=0)
         )
         noise = self._noise()
         self._solve(triangle.pooled, noise)
@@ -78,17 +82,14 @@ class Fit:
         shared = rows.shared - np.einsum("mtl,mtlq->mq", local, factor[..., self._locals : -1])
         return Combinations(rows.groups, local, shared[:, self._kept] @ self._inverse)
 
-    def value(self, whitened: Combinations) -> Array:
-        """Estimate whitened combinations, apart from their `offset`."""
-        return whitened.dot(self._local[:, :, -1], self._shared_effects)
-
-    def offset(self, rows: Combinations) -> Array:
-        """Give what the shift of y adds to each combination."""
-        return np.asarray(rows.local[:, :, :1].sum(axis=(1, 2)) * self.design.y_shift)
+    def shifted_estimate(self, rows: Combinations) -> Array:
+        """Evaluate combinations at a least-squares solution for y less its shift."""
+        return rows.dot(*self._solution)
 
     def estimate(self, rows: Combinations) -> Array:
         """Estimate combinations, giving NaN for those that the data do not determine."""
-        return np.where(self.estimable(rows), self.value(self.whiten(rows)) + self.offset(rows), np.nan)
+        shift = rows.local[:, :, :1].sum(axis=(1, 2)) * self.design.y_shift
+        return np.where(self.estimable(rows), self.shifted_estimate(rows) + shift, np.nan)
 
     def estimable(self, rows: Combinations) -> Array:
         """Say which combinations have the same value in every least-squares solution."""
@@ -104,11 +105,17 @@ class Fit:
         design, summary = self.design, self.design.summary
         root_weight = np.sqrt((self._local[:, :1, 0] ** 2).sum())
         raw = self._lengths + np.abs([*design.shift, design.y_shift]) * root_weight
-        noise: Array = summary.resolution[[*design.sources, -1]] * raw + summary.rounding * self._lengths
+        noise: Array = (
+            summary.resolution[[*design.sources, -1]] * raw + summary.rounding * self._lengths
+        )
         if design.slope is None:
             return noise
         x = design.local[1]
-        root_weights, centres, spreads = self._local[:, 0, 0], self._local[:, 0, 1], self._local[:, 1, 1]
+        root_weights, centres, spreads = (
+            self._local[:, 0, 0],
+            self._local[:, 0, 1],
+            self._local[:, 1, 1],
+        )
         lengths = np.hypot(centres, spreads)
         x_noise = summary.resolution[x] * (lengths + abs(summary.origin[x]) * root_weights)
         x_noise += summary.rounding * lengths
@@ -138,6 +145,19 @@ class Fit:
         self._kept = np.array(kept, dtype=np.intp)
         self._inverse = inverse[: len(kept), : len(kept)]
         self._shared_effects = pooled[: len(kept), -1]
+        self._pooled = pooled[: len(kept), kept]
+
+    @cached_property
+    def _solution(self) -> tuple[Array, Array]:
+        """The local and shared parameters, by back substitution, which keeps the most digits."""
+        shared = np.zeros(self.design.width)
+        if len(self._kept):
+            shared[self._kept] = dtrtrs(self._pooled, self._shared_effects)[0]
+        local = self._local[:, :, -1] - self._local[:, :, self._locals : -1] @ shared
+        for i in reversed(range(self._locals)):
+            local[:, i] -= (self._local[:, i, i + 1 : self._locals] * local[:, i + 1 :]).sum(axis=1)
+            local[:, i] /= self._local[:, i, i]
+        return local, shared
 
     @cached_property
     def _null_vectors(self) -> tuple[Array, Array]:
@@ -150,7 +170,9 @@ class Fit:
             shared[kept, vector] = -slopes * matters
         coupling = self._local[:, :, self._locals : -1]
         local = -coupling @ shared
-        scale = _NEGLIGIBLE * np.maximum(np.abs(coupling) @ np.abs(shared), 1e-4 * self._lengths[list(self._redundant)])
+        scale = _NEGLIGIBLE * np.maximum(
+            np.abs(coupling) @ np.abs(shared), 1e-4 * self._lengths[list(self._redundant)]
+        )
         for i in reversed(range(self._locals)):
             for later in range(i + 1, self._locals):
                 local[:, i] -= self._local[:, i, later, None] * local[:, later]
@@ -171,12 +193,20 @@ class Fit:
         if is_spline:  # some bases add up to a constant
             parts.discard(())
         by_level = any(member.factor.categorical for s in subterms for member in s.factors)
-        if parts == {part} and not on_slopes and (is_spline or not part or (by_level and not on_constant)):
+        if (
+            parts == {part}
+            and not on_slopes
+            and (is_spline or not part or (by_level and not on_constant))
+        ):
             return
         names = list(dict.fromkeys(term_name(subterm.term) for subterm in subterms))
         if design.slope is not None and on_slopes:
             names.append(design.slope.name)
-        if design.group is not None and local.any() and np.ptp(local, axis=0).max() > _NEGLIGIBLE * np.abs(local).max():
+        if (
+            design.group is not None
+            and local.any()
+            and np.ptp(local, axis=0).max() > _NEGLIGIBLE * np.abs(local).max()
+        ):
             names.append(design.group.name)
         if len(names) == 1 and len(subterms) == 1:
             raise CannotFitError(
@@ -184,7 +214,9 @@ class Fit:
                 "slope. Take it out of the formula."
             )
         if len(names) == 1:
-            raise CannotFitError(f"There are too few distinct values to estimate all of {names[0]}.")
+            raise CannotFitError(
+                f"There are too few distinct values to estimate all of {names[0]}."
+            )
         raise CannotFitError(
             f"{listed(names)} determine each other exactly, so their effects cannot be told apart. "
             "Take one of them out of the formula."
@@ -201,7 +233,11 @@ def _reflect(rows: Array) -> None:
 
 
 def _id_hint(design: Design) -> str:
-    factors = [f for f in (design.group, *(f for term in design.terms for f in term)) if f and f.categorical]
+    factors = [
+        f
+        for f in (design.group, *(f for term in design.terms for f in term))
+        if f and f.categorical
+    ]
     for factor in factors:
         count = len(design.summary.levels[factor.expression])
         if count > max(3, 0.9 * design.summary.n):
@@ -226,7 +262,6 @@ def _no_slope(design: Design, flat: Array) -> str:
     levels = design.summary.levels[design.group.expression]
     names = [repr(levels[i]) for i in np.flatnonzero(flat)]
     subject = f"Group {names[0]} has" if len(names) == 1 else f"Groups {listed(names, 5)} have"
-    return (
-        f"{subject} only one distinct value of {design.slope.title}, and a slope needs two."
-        + (_id_hint(design) or " Leave such groups out, or fit parallel lines.")
+    return f"{subject} only one distinct value of {design.slope.title}, and a slope needs two." + (
+        _id_hint(design) or " Leave such groups out, or fit parallel lines."
     )

@@ -35,7 +35,9 @@ class Needs:
             factors |= levels
             if len(levels) < len(term) and (part := numeric_part(term)):
                 (varying if levels else common)[part] = None
-        return cls(response, tuple(factors), tuple(varying), tuple(p for p in common if p not in varying))
+        return cls(
+            response, tuple(factors), tuple(varying), tuple(p for p in common if p not in varying)
+        )
 
     @classmethod
     def of(cls, *models: Model) -> "Needs":
@@ -68,5 +70,7 @@ def _family_terms(model: Model) -> list[Term]:
     formula = model.formula
     terms = list(formula.terms)
     if any(calls(part, CENTRED) for whole in formula.expressions for part in walk(whole)):
-        terms += [term for dropped in formula.terms for term in without_terms(formula, dropped).terms]
+        terms += [
+            term for dropped in formula.terms for term in without_terms(formula, dropped).terms
+        ]
     return terms

@@ -32,7 +32,9 @@ def residuals(fit: Fit, scope: Scope) -> Iterator[Residuals]:
     for chunk, rows in design.summary.observations(scope, design.needs, response=True):
         means, y = design.combinations(rows)
         basis = fit.whiten(means)
-        fitted = fit.value(basis)
+        fitted = fit.shifted_estimate(means)
         weight = np.ones(len(y)) if weights is None else weights[chunk]
         residual = np.zeros(len(y)) if fit.exact else y - fitted
-        yield Residuals(chunk, basis, weight, fitted + design.y_shift, residual, weight * basis.inner(basis))
+        yield Residuals(
+            chunk, basis, weight, fitted + design.y_shift, residual, weight * basis.inner(basis)
+        )

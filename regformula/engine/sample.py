@@ -105,8 +105,12 @@ class Sample:
             if self.source.in_memory:
                 self._done[job] = job.of(self.first)
             else:
-                jobs = [j for j in dict.fromkeys([_CountDropped(), job, *later]) if j not in self._done]
-                parts = self.source.fold(partial(_run_jobs, jobs, self.recipe), partial(_merge_jobs, jobs))
+                jobs = [
+                    j for j in dict.fromkeys([_CountDropped(), job, *later]) if j not in self._done
+                ]
+                parts = self.source.fold(
+                    partial(_run_jobs, jobs, self.recipe), partial(_merge_jobs, jobs)
+                )
                 self._done.update(zip(jobs, parts, strict=True))
         result: T = self._done[job]
         return result

@@ -32,7 +32,9 @@ STORED_RESOLUTION = 16 * EPSILON
 class Rows:
     """Observations, or rows of R that stand for them, in the summary's columns."""
 
-    values: Array  # a row for each column: the constant, the numeric parts and y, less their origins
+    values: (
+        Array  # a row for each column: the constant, the numeric parts and y, less their origins
+    )
     codes: Mapping[Expression, Array]
 
     def __len__(self) -> int:
@@ -86,7 +88,9 @@ class Summary:
         codes = dict(zip(self.needs.factors, self.cells[:, cell], strict=True))
         return Rows(np.hstack([local, pooled]), codes)
 
-    def observations(self, scope: Scope, needs: Needs, response: bool) -> Iterator[tuple[slice, Rows]]:
+    def observations(
+        self, scope: Scope, needs: Needs, response: bool
+    ) -> Iterator[tuple[slice, Rows]]:
         """Lay out a batch's rows, unweighted, in chunks. Columns outside `needs` stay zero."""
         codes = {factor: self._codes(scope, factor) for factor in needs.factors}
         columns = {
@@ -149,7 +153,9 @@ class Summarise:
         by_factor = dict(zip(needs.factors, labels, strict=True))
         levels = {factor: c.levels for factor, c in by_factor.items()}
         chosen = {factor: c.levels if c.ordered else None for factor, c in by_factor.items()}
-        return _tidy(Summary(needs, widths, levels, chosen, table, counts, origin, resolution, triangle))
+        return _tidy(
+            Summary(needs, widths, levels, chosen, table, counts, origin, resolution, triangle)
+        )
 
     def merge(self, parts: Sequence[Summary]) -> Summary:
         """Combine the summaries of several batches, whose levels may differ."""
@@ -161,7 +167,9 @@ class Summarise:
             orders = {part.chosen_order[factor] for part in parts}
             chosen[factor] = orders.pop() if len(orders) == 1 else None
             codes.append(
-                np.concatenate([positions(p.levels[factor], levels[factor])[p.cells[i]] for p in parts])
+                np.concatenate(
+                    [positions(p.levels[factor], levels[factor])[p.cells[i]] for p in parts]
+                )
             )
         cell, table = np.zeros(len(parts), np.intp), first.cells
         if codes:
@@ -180,7 +188,17 @@ class Summarise:
         resolution = np.max([part.resolution for part in parts], axis=0)
         triangle = merge(moved, places, size)
         return _tidy(
-            Summary(self.needs, first.widths, levels, chosen, table, counts.astype(np.int64), origin, resolution, triangle)
+            Summary(
+                self.needs,
+                first.widths,
+                levels,
+                chosen,
+                table,
+                counts.astype(np.int64),
+                origin,
+                resolution,
+                triangle,
+            )
         )
 
 
@@ -280,4 +298,6 @@ def _tidy(summary: Summary) -> Summary:
         codes[:] = positions(found, levels[factor])[codes]
     whole = summary.triangle
     triangle = Triangle(whole.local[used], whole.pooled, whole.leftover[used])
-    return replace(summary, levels=levels, cells=cells, counts=summary.counts[used], triangle=triangle)
+    return replace(
+        summary, levels=levels, cells=cells, counts=summary.counts[used], triangle=triangle
+    )

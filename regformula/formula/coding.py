@@ -35,8 +35,8 @@ class CodedFactor:
     full: bool = False
 
     @cached_property
-    def contrast(self) -> Any:
-        """patsy's matrix with a row for each level, and the suffix of each column's name."""
+    def contrast(self) -> tuple[Array, list[str]]:
+        """The coding matrix, with a row for each level, and the suffix of each column's name."""
         try:
             coding = patsy_coding(self.factor)
             coded = code_contrast_matrix(self.full, list(self.levels), coding, patsy.Treatment)
@@ -47,13 +47,13 @@ class CodedFactor:
                 f"The coding in {self.factor.name} does not fit the levels "
                 f"{listed(map(repr, self.levels))}: {error}."
             ) from error
-        return coded
+        return coded.matrix, coded.column_suffixes
 
     def names(self) -> list[str]:
         """Name each column."""
         name = self.factor.name
         if self.factor.categorical:
-            return [name + suffix for suffix in self.contrast.column_suffixes]
+            return [name + suffix for suffix in self.contrast[1]]
         return [name] if self.width == 1 else [f"{name}[{i}]" for i in range(self.width)]
 
 

@@ -16,9 +16,9 @@ from regformula.formula.functions import OPERATORS, OWN, ROW_FUNCTIONS, TRANSFOR
 from regformula.formula.terms import (
     CENTRED,
     COMBINED,
-    RESTORED,
     COMPARISONS,
     LOGIC,
+    RESTORED,
     Call,
     Constant,
     Expression,
@@ -75,7 +75,9 @@ class Scope:
         """Give a numeric expression's values: finite, with a row for each row of the batch."""
         values = self._as_numbers(expression)
         if np.shape(values)[:1] != (len(self),):
-            raise RegformulaError(f"{self.recipe.name(expression)} must give one value for each row.")
+            raise RegformulaError(
+                f"{self.recipe.name(expression)} must give one value for each row."
+            )
         if not isinstance(expression, Name):
             require_finite(self.recipe.name(expression), values, self.batch.rows)
         return values
@@ -100,7 +102,11 @@ class Scope:
         for rows in (slice(0, 1), slice(len(self) // 2, None)):
             part, expected = self._call_own(call, rows), whole[rows]
             numeric = part.dtype.kind == "f" and part.shape == expected.shape
-            if not (np.allclose(part, expected, 1e-12, 0, True) if numeric else np.array_equal(part, expected)):
+            if not (
+                np.allclose(part, expected, 1e-12, 0, True)
+                if numeric
+                else np.array_equal(part, expected)
+            ):
                 raise RegformulaError(
                     f"{call.function.removeprefix(OWN)}() uses other rows than its own, so it cannot "
                     "be applied to batches or to new rows. Compute it as a column first."
@@ -166,7 +172,9 @@ class Scope:
             return compare(*numbers)
         if call.function not in ("==", "!="):
             raise RegformulaError(f"Labels can be compared with == and !=, not {call.function}.")
-        return compare(*(s.decode() if isinstance(s, Labels) else np.array(s, object) for s in sides))
+        return compare(
+            *(s.decode() if isinstance(s, Labels) else np.array(s, object) for s in sides)
+        )
 
     def _call_own(self, call: Call, rows: slice) -> Array:
         name = call.function.removeprefix(OWN)
@@ -203,10 +211,17 @@ class Scope:
         return Labels(codes, levels, ordered=True)
 
 
-def level_order(expression: Expression, used: list[Any], chosen: tuple[Any, ...] | None) -> tuple[Any, ...]:
+def level_order(
+    expression: Expression, used: list[Any], chosen: tuple[Any, ...] | None
+) -> tuple[Any, ...]:
     """Order the levels in use: as the user chose or else sorted, with relevel()'s level first."""
     present = set(used)
     levels = sorted_levels(used) if chosen is None else [v for v in chosen if v in present]
+    if len(set(map(type, levels))) > 1 and len(set(map(str, levels))) < len(levels):
+        raise RegformulaError(
+            f"{', '.join(columns_of(expression))} has labels of different types that look the same, "
+            "such as 1 and '1'. Convert the column to one type."
+        )
     options = dict(expression.keywords) if isinstance(expression, Call) else {}
     if "first" in options:
         if options["first"] not in present:

@@ -72,7 +72,9 @@ class FactorReader:
             case ast.Name(id=code):
                 name = self._text.restore(code)
                 if name == ".":
-                    self._refuse("The dot stands for the other columns only as a term on the right.")
+                    self._refuse(
+                        "The dot stands for the other columns only as a term on the right."
+                    )
                 return Constant(CONSTANTS[name]) if name in CONSTANTS else Name(name.strip("`"))
             case ast.Constant(value=int() | float() | str() as value):
                 return Constant(value)
@@ -123,7 +125,11 @@ class FactorReader:
                 return Name(name)
             case "c", _, []:
                 return Constant(tuple(self._constant(arg, depth) for arg in node.args))
-            case ("relevel", [inner], [("ref", first)]) | ("relevel", [inner, Constant(value=first)], []):
+            case ("relevel", [inner], [("ref", first)]) | (
+                "relevel",
+                [inner, Constant(value=first)],
+                [],
+            ):
                 inner = inner.args[0] if isinstance(inner, Call) and calls(inner, "C") else inner
                 return Call("C", (inner,), (("first", first),))
         if function in ROW_FUNCTIONS:
@@ -150,7 +156,11 @@ class FactorReader:
     def _categorical(self, node: ast.Call, depth: int) -> Expression:
         options = dict(zip(("data", "contrast", "levels"), node.args, strict=False))
         options |= {item.arg or "": item.value for item in node.keywords}
-        if "data" not in options or not set(options) <= {"data", "contrast", "levels"} or node.args[3:]:
+        if (
+            "data" not in options
+            or not set(options) <= {"data", "contrast", "levels"}
+            or node.args[3:]
+        ):
             self._refuse("C() takes a column, then optionally a coding and levels=[...].")
         inner = self._expression(options["data"], depth + 1)
         if "contrast" in options:

@@ -6,17 +6,18 @@ from functools import cached_property
 from regformula.formula.terms import (
     CENTRED,
     RESTORED,
-    Name,
-    quoted,
     Call,
     Constant,
     Expression,
     Factor,
     Formula,
+    Name,
     Term,
     calls,
     columns_of,
+    quoted,
     rewrite,
+    walk,
 )
 
 DIFFERENT = "different lines"
@@ -94,7 +95,12 @@ def recognise(formula: Formula, group: Factor | None = None) -> Model:
     factors = formula.factors
     columns = [name for factor in factors for name in columns_of(factor.expression)]
     additive = () in formula.terms and all(len(term) == 1 for term in terms)
-    if additive and len(factors) > 1 and all(map(_is_plain, factors)) and len(set(columns)) == len(columns):
+    if (
+        additive
+        and len(factors) > 1
+        and all(map(_is_plain, factors))
+        and len(set(columns)) == len(columns)
+    ):
         return Model(formula, TWO_FACTOR if len(factors) == 2 else MULTI_FACTOR)
     return Model(formula, GENERAL)
 
@@ -118,6 +124,8 @@ def _as_lines(formula: Formula, terms: list[Term], named: Factor | None) -> Mode
         groups, xs = crossed[0][:1], crossed[0][1:]
     if len(crossed) > 1 or len(groups) > 1 or len(xs) != 1:
         return None
+    if any(calls(part, CENTRED) for part in list(walk(xs[0].expression))[:-1]):
+        return None  # a function of x_c is not on one scale across the groups
     x, group = xs[0], groups[0] if groups else None
     own = {x.expression: "x"} | ({group.expression: "g"} if group else {})
     own_columns = set(columns_of(*own))

@@ -16,6 +16,7 @@ from regformula.formula.expressions import FactorReader
 from regformula.formula.terms import Factor, Formula, Name, columns_of, quoted, term_name
 from regformula.formula.tokens import FormulaText
 
+_SHAPE = "A formula needs a response, a ~ and terms, as in y ~ x."
 _PATSY_ADVICE = {
     "numbers besides": "A number is not a term. Put arithmetic inside I(), as in I(2 * x).",
     "expected a noun": "A term is missing here.",
@@ -26,6 +27,8 @@ _PATSY_ADVICE = {
 @lru_cache(maxsize=128)
 def _parse(typed: str, own: frozenset[str], others: tuple[str, ...] | None) -> Formula:
     text = FormulaText(typed)
+    if "~" not in text.code:
+        text.refuse(_SHAPE, 0, len(text.code))
     try:
         return _Expansion(text, own, others).formula(parse_formula(text.code))
     except patsy.PatsyError as error:
@@ -42,7 +45,9 @@ def parse(typed: str, own: Collection[str] = (), columns: Sequence[str] | None =
     known, it stands for nothing.
     """
     if not isinstance(typed, str):
-        raise RegformulaError(f"The formula must be text such as 'y ~ x', not {type(typed).__name__}.")
+        raise RegformulaError(
+            f"The formula must be text such as 'y ~ x', not {type(typed).__name__}."
+        )
     others = tuple(columns) if columns is not None and "." in typed else None
     return _parse(typed, frozenset(own), others)
 
@@ -50,7 +55,9 @@ def parse(typed: str, own: Collection[str] = (), columns: Sequence[str] | None =
 class _Expansion(Evaluator):  # type: ignore[misc]
     """patsy's term algebra, run without recursion and stopped before it grows too large."""
 
-    def __init__(self, text: FormulaText, own: Collection[str], others: Sequence[str] | None) -> None:
+    def __init__(
+        self, text: FormulaText, own: Collection[str], others: Sequence[str] | None
+    ) -> None:
         super().__init__()
         self._text = text
         self._own = own
@@ -60,8 +67,8 @@ class _Expansion(Evaluator):  # type: ignore[misc]
         self._has_dot = False
 
     def formula(self, tree: Any) -> Formula:
-        if len(tree.args) != 2:
-            self._text.refuse("A formula needs a response, a ~ and terms, as in y ~ x.", 0, len(self._text.code))
+        if len(tree.args) != 2 or tree.type != "~":
+            self._text.refuse(_SHAPE, 0, len(self._text.code))
         left, right = tree.args
         response = self._read_response(left)
         self._response_columns = columns_of(response.expression)
@@ -74,7 +81,9 @@ class _Expansion(Evaluator):  # type: ignore[misc]
                 self._refuse(f"The response {response.name} cannot also explain itself.", right)
             if len(term) > limits.INTERACTION_ORDER:
                 limit = limits.INTERACTION_ORDER
-                self._refuse(f"{term_name(term)} has more than the limit of {limit} factors.", right)
+                self._refuse(
+                    f"{term_name(term)} has more than the limit of {limit} factors.", right
+                )
         if expanded.intercept_removed and not terms and not self._has_dot:
             self._refuse("This leaves the model with nothing to fit.", right)
         intercept = [] if expanded.intercept_removed else [()]
@@ -140,7 +149,9 @@ class _Expansion(Evaluator):  # type: ignore[misc]
         elif node.type == "-":
             self._check_removal(node, *operands)
         else:
-            count = {"*": left * right + left + right, ":": left * right}.get(node.type, left + right)
+            count = {"*": left * right + left + right, ":": left * right}.get(
+                node.type, left + right
+            )
             self._check_count(count, node)
 
     def _check_power(self, node: Any, terms: int) -> None:
@@ -162,7 +173,9 @@ class _Expansion(Evaluator):  # type: ignore[misc]
 
         unwanted = set(map(meaning, removed.terms))
         found = tuple(term for term in kept.terms if meaning(term) in unwanted)
-        if len(set(map(meaning, found))) < len(unwanted) and not (self._has_dot and self._others is None):
+        if len(set(map(meaning, found))) < len(unwanted) and not (
+            self._has_dot and self._others is None
+        ):
             typed = self._typed(node)
             self._refuse(
                 "A minus sign removes a term, and this one is not in the model. "

@@ -59,7 +59,9 @@ def walk(expression: Expression) -> Iterator[Expression]:
 def rewrite(expression: Expression, change: Callable[[Expression], Expression]) -> Expression:
     """Rebuild an expression from the inside out, passing each part through `change`."""
     if isinstance(expression, Call):
-        expression = replace(expression, args=tuple(rewrite(arg, change) for arg in expression.args))
+        expression = replace(
+            expression, args=tuple(rewrite(arg, change) for arg in expression.args)
+        )
     return change(expression)
 
 

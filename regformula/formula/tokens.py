@@ -55,12 +55,18 @@ class FormulaText:
         if token.lastgroup == "symbol":
             self._track_brackets(token)
             if text not in _SYMBOLS and text not in _ALLOWED_SYMBOLS:
-                problem = "This quote is never closed." if text in "'\"`" else (
-                    f"{text!r} is not allowed here. Put a name that contains it in backticks."
+                problem = (
+                    "This quote is never closed."
+                    if text in "'\"`"
+                    else (
+                        f"{text!r} is not allowed here. Put a name that contains it in backticks."
+                    )
                 )
                 self._refuse_typed(problem, *token.span())
             return _SYMBOLS.get(text, text)
-        return text if token.lastgroup in ("string", "number") else self.code_for(text)
+        if token.lastgroup == "string":
+            return f"{text} "  # so that two strings cannot run together as a triple quote
+        return text if token.lastgroup == "number" else self.code_for(text)
 
     def code_for(self, name: str) -> str:
         """Give a name itself if Python can read it, or else its placeholder."""
@@ -74,7 +80,9 @@ class FormulaText:
         if token.group() in "([":
             self._open.append(token)
             if len(self._open) > limits.NESTING:
-                self._refuse_typed(f"Brackets nest past the limit of {limits.NESTING}.", *token.span())
+                self._refuse_typed(
+                    f"Brackets nest past the limit of {limits.NESTING}.", *token.span()
+                )
         elif token.group() in _CLOSERS and (
             not self._open or self._open.pop().group() != _CLOSERS[token.group()]
         ):
@@ -82,7 +90,9 @@ class FormulaText:
 
     def restore(self, code: str) -> str:
         """Put the typed names back into a piece of the rewritten formula."""
-        return _PLACEHOLDER.sub(lambda found: self._spellings.get(found.group(), found.group()), code)
+        return _PLACEHOLDER.sub(
+            lambda found: self._spellings.get(found.group(), found.group()), code
+        )
 
     def refuse(self, problem: str, start: int, end: int) -> NoReturn:
         """Raise an error that underlines a span of the rewritten formula, as it was typed."""

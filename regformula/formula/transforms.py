@@ -112,7 +112,9 @@ def _learn_poly(survey: Survey, low: float, high: float, degree: Any, raw: bool)
     )
     diagonal = np.diag(factor)
     if len(diagonal) <= degree or np.abs(diagonal).min() < 1e-10 * abs(diagonal[0]):
-        raise RegformulaError(f"A polynomial of degree {degree} needs {degree + 1} distinct values.")
+        raise RegformulaError(
+            f"A polynomial of degree {degree} needs {degree + 1} distinct values."
+        )
     return low, high, degree, factor * np.sign(diagonal)[:, None]
 
 

@@ -30,7 +30,11 @@ def adjusted(
             family = largest_t.dunnett(covariance()[np.ix_(testable, testable)], df)
         critical, p = family.critical(level), family.sf(t)
     margin = np.where(testable, critical * table["std_error"], np.nan)
-    return table | {"p_value": p, "ci_low": table["estimate"] - margin, "ci_high": table["estimate"] + margin}
+    return table | {
+        "p_value": p,
+        "ci_low": table["estimate"] - margin,
+        "ci_high": table["estimate"] + margin,
+    }
 
 
 def _holm(p: Array) -> Array:

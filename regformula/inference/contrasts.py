@@ -31,10 +31,14 @@ class Estimator:
         """Whether there is no error from which to make tests or intervals."""
         return self.error.sum_sq == 0
 
-    def t_tests(self, rows: Combinations, level: float, constants: Array | None = None) -> Estimates:
+    def t_tests(
+        self, rows: Combinations, level: float, constants: Array | None = None
+    ) -> Estimates:
         """Test each combination, plus its constant, against zero. One not estimable is NaN."""
         added = np.zeros(len(rows)) if constants is None else constants
-        return joined(self._t_test(rows[block], level, added[block]) for block in slices(len(rows), BLOCK))
+        return joined(
+            self._t_test(rows[block], level, added[block]) for block in slices(len(rows), BLOCK)
+        )
 
     def critical(self, level: float) -> float:
         """Give the half-width of a two-sided interval in standard errors, or NaN if there is none."""
@@ -47,7 +51,9 @@ class Estimator:
             return left.inner(right) * self.error.variance
         parts = []
         for block in slices(len(left), 16 * BLOCK):
-            (rows, a), (columns, b) = (side[block].dense(self.fit.design.size) for side in (left, right))
+            (rows, a), (columns, b) = (
+                side[block].dense(self.fit.design.size) for side in (left, right)
+            )
             parts.append(np.einsum("mp,mp->m", a @ self.robust[np.ix_(rows, columns)], b))
         return np.concatenate(parts)
 
@@ -61,7 +67,8 @@ class Estimator:
     def _t_test(self, rows: Combinations, level: float, constants: Array) -> Estimates:
         fit = self.fit
         touched, matrix = fit.whiten(rows).dense(fit.design.size)
-        estimable = fit.estimable(rows)
+        estimate = fit.estimate(rows) + constants
+        estimable = ~np.isnan(estimate)
         if not len(touched):
             touched, matrix = np.zeros(1, np.intp), np.zeros((len(rows), 1))
         effects = fit.effects[touched]
@@ -70,7 +77,8 @@ class Estimator:
             basis, triangle = np.linalg.qr(matrix.T)
             matrix, effects = triangle.T, effects @ basis
             robust = None if robust is None else basis.T @ robust @ basis
-        offset = fit.offset(rows) + constants
+        # What the effects leave out: the shift of y, the constants, and the last digits.
+        offset = np.where(estimable, estimate - matrix @ effects, 0)
         with np.errstate(invalid="ignore"):
             test = small_ols(effects, self.error).t_test((matrix, -offset), cov_p=robust)
         low, high = test.conf_int(1 - level).T + offset
@@ -78,9 +86,11 @@ class Estimator:
         # A robust variance is mere rounding where the rows behind it are fitted exactly.
         floor = 1e-7 * np.linalg.norm(matrix, axis=1) * self.error.variance**0.5
         has_error = estimable & (std_error > floor)
-        inference = (np.where(has_error, np.ravel(v), np.nan) for v in (test.tvalue, test.pvalue, low, high))
+        inference = (
+            np.where(has_error, np.ravel(v), np.nan) for v in (test.tvalue, test.pvalue, low, high)
+        )
         values = (
-            np.where(estimable, test.effect + offset, np.nan),
+            estimate,
             np.where(estimable, np.where(has_error, std_error, 0.0), np.nan),
             np.full(len(rows), self.error.df),
             *inference,

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 from scipy import optimize, special, stats
-from scipy.interpolate import CubicSpline, PchipInterpolator
+from scipy.interpolate import CubicSpline
 
 from regformula.arrays import Array
 
@@ -21,7 +21,9 @@ _INTERPOLATE_ABOVE = 800
 class LargestT:
     """The largest of several |t| statistics that share one estimate of σ."""
 
-    def __init__(self, log_inflation: Callable[[Array], Array], comparisons: int, df: float) -> None:
+    def __init__(
+        self, log_inflation: Callable[[Array], Array], comparisons: int, df: float
+    ) -> None:
         self._log_inflation = log_inflation
         self._comparisons = comparisons
         self._df = df
@@ -37,14 +39,20 @@ class LargestT:
             inflation = CubicSpline(grid, self._averaged(np.sinh(grid)))(np.arcsinh(size))
         else:
             inflation = self._averaged(size)
-        return np.asarray(np.minimum(2 * special.stdtr(self._df, -np.abs(t)) * np.exp(inflation), 1))
+        return np.asarray(
+            np.minimum(2 * special.stdtr(self._df, -np.abs(t)) * np.exp(inflation), 1)
+        )
 
     def critical(self, level: float) -> float:
         """Give the value that the largest |t| stays below with this probability."""
         tail = 1 - level
-        single, bonferroni = -special.stdtrit(self._df, np.array([tail, tail / self._comparisons]) / 2)
+        single, bonferroni = -special.stdtrit(
+            self._df, np.array([tail, tail / self._comparisons]) / 2
+        )
         return float(
-            optimize.brentq(lambda t: self.sf(np.array([t]))[0] - tail, 0.99 * single, 1.01 * bonferroni)
+            optimize.brentq(
+                lambda t: self.sf(np.array([t]))[0] - tail, 0.99 * single, 1.01 * bonferroni
+            )
         )
 
     def _averaged(self, t: Array) -> Array:
@@ -92,10 +100,12 @@ def dunnett(covariance: Array, df: float) -> LargestT:
     free = special.ndtri(points[:, 2:]) @ (axes * np.sqrt(variances.clip(0)))[:, ::-1].T
     pull = correlation[forced]
     free -= pull * free[np.arange(len(free)), forced][:, None]
-    grid = np.concatenate([np.arange(0, 5, 0.2), [5, 5.5, 6, 7, 8, 10, 14, 20, _FARTHEST]])
+    grid = np.concatenate(
+        [[0, 0.1], np.arange(0.2, 5, 0.2), [5, 5.5, 6, 7, 8, 10, 12, 15, 20, 25, _FARTHEST]]
+    )
     inflation = []
     for z in grid:
         beyond = -special.ndtri(points[:, 1:2] * special.ndtr(-z))
         occurring = np.count_nonzero(np.abs(free + pull * beyond) > z, axis=1)
         inflation.append(count * np.mean(1 / np.maximum(occurring, 1)))
-    return LargestT(PchipInterpolator(grid, np.log(inflation)), count, df)
+    return LargestT(CubicSpline(grid, np.log(inflation)), count, df)

@@ -79,7 +79,9 @@ def term_outside(small: Design, large: Fit) -> Term | None:
     for subterm in small.subterms:
         columns = block[local : local + subterm.width]
         lengths = np.linalg.norm(columns, axis=1)
-        probes.append((subterm.term, random.normal(size=subterm.width) / (lengths + (lengths == 0)) @ columns))
+        probes.append(
+            (subterm.term, random.normal(size=subterm.width) / (lengths + (lengths == 0)) @ columns)
+        )
         local += subterm.width
     constant = rows.values[0] / np.linalg.norm(rows.values[0])
     for term, probe in probes:

@@ -40,16 +40,24 @@ def fieller(
     """Solve the quadratic row by row. `constant` and `variance` are added to u and to Var(u)."""
     fit = estimator.fit
     white_u, white_v = fit.whiten(u), fit.whiten(v)
-    top = fit.value(white_u) + (fit.offset(u) + constant)
-    bottom = fit.value(white_v)
+    top, bottom = fit.estimate(u) + constant, fit.estimate(v)
     uu = estimator.covariances(white_u, white_u) + variance
     uv = estimator.covariances(white_u, white_v)
     vv = estimator.covariances(white_v, white_v)
     t2 = critical**2
     a, b, c = bottom**2 - t2 * vv, top * bottom - t2 * uv, top**2 - t2 * uu
     # b² - ac, with the terms that cancel taken out.
-    discriminant = t2 * (bottom**2 * uu - 2 * top * bottom * uv + top**2 * vv - t2 * (uu * vv - uv**2))
+    discriminant = t2 * (
+        bottom**2 * uu - 2 * top * bottom * uv + top**2 * vv - t2 * (uu * vv - uv**2)
+    )
     with np.errstate(divide="ignore", invalid="ignore"):
         far = b + np.copysign(np.sqrt(discriminant), b)
         roots = np.where(vv > 0, [far / a, c / far], np.nan)
-        return Roots(top / bottom, roots.min(axis=0), roots.max(axis=0), a > 0, np.abs(top) - critical * np.sqrt(uu), top)
+        return Roots(
+            top / bottom,
+            roots.min(axis=0),
+            roots.max(axis=0),
+            a > 0,
+            np.abs(top) - critical * np.sqrt(uu),
+            top,
+        )

@@ -81,9 +81,13 @@ def label(ax: Axes, title: str, x: str, y: str) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
-def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], place: Any, title: str | None = None) -> None:
+def legend(
+    ax: Axes, handles: Sequence[Any], labels: Sequence[str], place: Any, title: str | None = None
+) -> None:
     """Add a legend of literal text."""
-    box = ax.legend(handles, ["x"] * len(labels), loc=place, fontsize="small", framealpha=0.85, alignment="left")
+    box = ax.legend(
+        handles, ["x"] * len(labels), loc=place, fontsize="small", framealpha=0.85, alignment="left"
+    )
     box.set_title(title and literal(title), {"size": "small"})
     for text, words in zip(box.get_texts(), labels, strict=True):
         text.set_text(literal(words, 90))
@@ -101,27 +105,50 @@ def note_sample(ax: Axes, drawn: int, total: int) -> None:
     """Say so when only some of the rows are drawn."""
     if drawn < total:
         words = f"{drawn:,} of {total:,} rows: a random sample and the extremes"
-        ax.text(0.99, 0.01, words, transform=ax.transAxes, ha="right", va="bottom", fontsize="x-small", color=GREY)
+        ax.text(
+            0.99,
+            0.01,
+            words,
+            transform=ax.transAxes,
+            ha="right",
+            va="bottom",
+            fontsize="x-small",
+            color=GREY,
+        )
 
 
 def points(analysis: Analysis, numeric: Sequence[Expression] = ()) -> pd.DataFrame:
     """Give diagnostics, `group` and some numeric columns (0, 1, ...) for the rows to draw."""
-    group = analysis.model.group.expression if isinstance(analysis, Line) and analysis.model.group else None
+    group = (
+        analysis.model.group.expression
+        if isinstance(analysis, Line) and analysis.model.group
+        else None
+    )
     work = partial(_batch_points, analysis.fit, group, numeric)
     return analysis.study.rows("A plot").fold(work, pd.concat)
 
 
-def _batch_points(fit: Fit, group: Expression | None, numeric: Sequence[Expression], scope: Scope) -> pd.DataFrame:
+def _batch_points(
+    fit: Fit, group: Expression | None, numeric: Sequence[Expression], scope: Scope
+) -> pd.DataFrame:
     table = batch_diagnostics(fit, scope)
     rows: Array = np.arange(len(table))
     if fit.n > _POINTS_DRAWN:
         share = len(table) / fit.n
-        rows = np.random.default_rng(0).choice(len(table), int(_POINTS_DRAWN * share), replace=False, shuffle=False)
+        rows = np.random.default_rng(0).choice(
+            len(table), int(_POINTS_DRAWN * share), replace=False, shuffle=False
+        )
         extremes = int(np.ceil(_EXTREMES_DRAWN * share))
         for column in ("residual", "leverage"):
-            rows = np.union1d(rows, np.argpartition(np.abs(table[column].to_numpy()), -extremes)[-extremes:])
+            rows = np.union1d(
+                rows, np.argpartition(np.abs(table[column].to_numpy()), -extremes)[-extremes:]
+            )
     table = table.iloc[rows].copy()
-    table["group"] = 0 if group is None else scope.labels(group)[rows].positions_in(fit.design.summary.levels[group])
+    table["group"] = (
+        0
+        if group is None
+        else scope.labels(group)[rows].positions_in(fit.design.summary.levels[group])
+    )
     for position, expression in enumerate(numeric):
         table[position] = scope.numbers(expression)[rows].astype(float)
     return table

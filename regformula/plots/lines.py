@@ -26,7 +26,10 @@ def plot_lines(line: Line, ax: Any) -> Axes:
     points = _points(line)
     (axes,) = canvas.panels(ax, 1)
     bands = len(line.sums.levels) <= len(canvas.COLOURS) and not line.estimator.exact
-    title = line.model.kind.capitalize() + f", with {percent(line.options.level)} confidence bands" * bands
+    title = (
+        line.model.kind.capitalize()
+        + f", with {percent(line.options.level)} confidence bands" * bands
+    )
     _draw(line, axes, points, title, equations=True)
     return axes
 
@@ -34,7 +37,9 @@ def plot_lines(line: Line, ax: Any) -> Axes:
 def plot_models(line: Line, given: Any) -> list[Axes]:
     """Draw the members of the family side by side."""
     if line.model.group is None:
-        raise RegformulaError("A single line with no group has no other models to draw. Use plot().")
+        raise RegformulaError(
+            "A single line with no group has no other models to draw. Use plot()."
+        )
     members = [line.member(kind) for kind in line.models]
     points = _points(members[0])
     axes = canvas.panels(given, len(members), share=True)
@@ -56,7 +61,9 @@ def _points(line: Line) -> pd.DataFrame:
 
 def _band(line: Line, rows: Combinations, multiplier: float) -> tuple[Array, Array]:
     whitened = line.fit.whiten(rows)
-    return line.fit.estimate(rows), multiplier * np.sqrt(line.estimator.covariances(whitened, whitened).clip(0))
+    return line.fit.estimate(rows), multiplier * np.sqrt(
+        line.estimator.covariances(whitened, whitened).clip(0)
+    )
 
 
 def _on_axis(line: Line, x: Any) -> Any:
@@ -64,46 +71,91 @@ def _on_axis(line: Line, x: Any) -> Any:
     return (np.asarray(x) * 86_400e3).astype("datetime64[ms]") if line.unit == DATE else x
 
 
-def _draw(line: Line, ax: Axes, points: pd.DataFrame, title: str, equations: bool, with_legend: bool = True) -> None:
+def _draw(
+    line: Line,
+    ax: Axes,
+    points: pd.DataFrame,
+    title: str,
+    equations: bool,
+    with_legend: bool = True,
+) -> None:
     sums, spread, one = line.sums, line.spread, line.model.kind == SINGLE
     assert spread is not None
     count, response = len(sums.levels), line.model.formula.response.title
     palette = canvas.colours(count)
-    ends = np.array([[spread.low.min(), spread.high.max()]]) if one else np.column_stack([spread.low, spread.high])
+    ends = (
+        np.array([[spread.low.min(), spread.high.max()]])
+        if one
+        else np.column_stack([spread.low, spread.high])
+    )
     handles: list[Any] = []
     if count > len(canvas.COLOURS):
         title += f" ({count:,} groups)"
-        canvas.scatter(ax, _on_axis(line, points["x"]), points["y"], len(points), color=np.array(palette)[points["group"]])
+        canvas.scatter(
+            ax,
+            _on_axis(line, points["x"]),
+            points["y"],
+            len(points),
+            color=np.array(palette)[points["group"]],
+        )
     else:
         for group, colour in enumerate(palette):
             own = points[points["group"] == group]
-            handles.append(canvas.scatter(ax, _on_axis(line, own["x"]), own["y"], len(points), color=colour, marker=canvas.MARKERS[group]))
+            handles.append(
+                canvas.scatter(
+                    ax,
+                    _on_axis(line, own["x"]),
+                    own["y"],
+                    len(points),
+                    color=colour,
+                    marker=canvas.MARKERS[group],
+                )
+            )
     labels = [str(level) for level in sums.levels[: len(handles)]]
     if len(ends) > len(canvas.COLOURS):
         groups = np.repeat(np.arange(count), 2)
         heights = line.fit.estimate(line.heights(ends.ravel() - sums.x_origin, groups))
         x = ax.convert_xunits(_on_axis(line, ends.ravel()))
         segments = np.column_stack([x, heights]).reshape(count, 2, 2)
-        ax.add_collection(LineCollection(list(segments), colors=palette, linewidths=1, alpha=max(0.15, min(1, 30 / count))))
+        ax.add_collection(
+            LineCollection(
+                list(segments), colors=palette, linewidths=1, alpha=max(0.15, min(1, 30 / count))
+            )
+        )
     else:
         critical = line.estimator.critical(line.options.level)
         for group, (centred, plain) in enumerate(line_equations(line, len(ends), 4)):
-            x, colour = np.linspace(*ends[group], _GRID), "black" if one and count > 1 else palette[group]
-            y, margin = _band(line, line.heights(x - sums.x_origin, np.full(_GRID, group)), critical)
-            ax.fill_between(_on_axis(line, x), y - margin, y + margin, color=colour, alpha=0.15, linewidth=0)
+            x, colour = (
+                np.linspace(*ends[group], _GRID),
+                "black" if one and count > 1 else palette[group],
+            )
+            y, margin = _band(
+                line, line.heights(x - sums.x_origin, np.full(_GRID, group)), critical
+            )
+            ax.fill_between(
+                _on_axis(line, x), y - margin, y + margin, color=colour, alpha=0.15, linewidth=0
+            )
             (drawn,) = ax.plot(_on_axis(line, x), y, color=colour, linewidth=1.8)
             equation = f"{response} = {plain or centred}"
             if not one:
                 handles[group] = (handles[group], drawn)
-                labels[group] = f"{canvas.literal(labels[group], 24)}: {equation}" if equations else labels[group]
+                labels[group] = (
+                    f"{canvas.literal(labels[group], 24)}: {equation}"
+                    if equations
+                    else labels[group]
+                )
             elif equations:
                 keep = count > 1
                 handles, labels = [*handles * keep, drawn], [*labels * keep, equation]
     if handles and with_legend:
         rising = line.fit.estimate(line.slopes()).mean() > 0
         low, high = ax.get_ylim()
-        ax.set_ylim(low, high + (high - low) * 0.045 * len(handles) * equations)  # room for the legend
-        canvas.legend(ax, handles, labels, "upper left" if rising else "upper right", line.group_name)
+        ax.set_ylim(
+            low, high + (high - low) * 0.045 * len(handles) * equations
+        )  # room for the legend
+        canvas.legend(
+            ax, handles, labels, "upper left" if rising else "upper right", line.group_name
+        )
     canvas.label(ax, title, line.x.title, response + " (adjusted)" * bool(line.model.further))
     canvas.note_sample(ax, len(points), line.fit.n)
     _date_ticks(line, ax)
@@ -122,10 +174,14 @@ def plot_difference(line: Line, groups: Any, simultaneous: bool, given: Any) -> 
     if groups is None:
         pair = Pairs.of(line)
         if len(pair.left) > 1:
-            raise RegformulaError("There are more than two groups. Name two, as in plot_difference(('A', 'B')).")
+            raise RegformulaError(
+                "There are more than two groups. Name two, as in plot_difference(('A', 'B'))."
+            )
     else:
         Pairs.of(line, line.sums.levels[0])
-        found = [line.position(group) for group in groups] if isinstance(groups, list | tuple) else []
+        found = (
+            [line.position(group) for group in groups] if isinstance(groups, list | tuple) else []
+        )
         if len(found) != 2 or found[0] == found[1]:
             raise RegformulaError(f"Name two different groups, as in ('A', 'B'), not {groups!r}.")
         pair = Pairs(line, np.array(found[:1]), np.array(found[1:]))
@@ -136,29 +192,52 @@ def plot_difference(line: Line, groups: Any, simultaneous: bool, given: Any) -> 
     x = np.linspace(low - 0.05 * (high - low), high + 0.05 * (high - low), 5 * _GRID)
     heights = line.heights(np.tile(x - line.sums.x_origin, 2), np.repeat(both, len(x)))
     rows = np.arange(len(x))
-    y, margin = _band(line, heights.differences(rows, rows + len(x)), band_multiplier(line, simultaneous))
+    y, margin = _band(
+        line, heights.differences(rows, rows + len(x)), band_multiplier(line, simultaneous)
+    )
     (ax,) = canvas.panels(given, 1)
     shown, blue, orange = _on_axis(line, x), *canvas.COLOURS[:2]
     ax.axhline(0, color=canvas.GREY, linewidth=0.8)
-    handles: list[Any] = [ax.fill_between(shown, y - margin, y + margin, color=blue, alpha=0.18, linewidth=0)]
-    labels = [f"{percent(line.options.level)} band, {'over all x' if simultaneous else 'pointwise'}"]
+    handles: list[Any] = [
+        ax.fill_between(shown, y - margin, y + margin, color=blue, alpha=0.18, linewidth=0)
+    ]
+    labels = [
+        f"{percent(line.options.level)} band, {'over all x' if simultaneous else 'pointwise'}"
+    ]
     ax.plot(shown, y, color=blue, linewidth=1.2)
     if (differ := np.abs(y) > margin).any():
         handles += ax.plot(shown, np.where(differ, y, np.nan), color=orange, linewidth=3)
         labels.append("the lines differ")
     limits = [limit for limit in (region["low"], region["high"]) if x[0] <= limit <= x[-1]]
     if limits:
-        handles.append([ax.axvline(_on_axis(line, limit), color=orange, linestyle=":") for limit in limits][0])
-        words = (str(_on_axis(line, v))[:10] if line.unit == DATE else beside(v, high - low, 4) for v in limits)
+        handles.append(
+            [ax.axvline(_on_axis(line, limit), color=orange, linestyle=":") for limit in limits][0]
+        )
+        words = (
+            str(_on_axis(line, v))[:10] if line.unit == DATE else beside(v, high - low, 4)
+            for v in limits
+        )
         labels.append(f"{line.x.title} = {' and '.join(words)}")
     for height, group, colour in zip((0.045, 0.02), both, ("black", "#999999"), strict=True):
         span = _on_axis(line, np.array([spread.low[group], spread.high[group]]))
-        handles += ax.plot(span, [height] * 2, color=colour, linewidth=3, transform=ax.get_xaxis_transform(), scaley=False)
+        handles += ax.plot(
+            span,
+            [height] * 2,
+            color=colour,
+            linewidth=3,
+            transform=ax.get_xaxis_transform(),
+            scaley=False,
+        )
         labels.append(f"data of {line.sums.levels[group]}")
     bottom, top = ax.get_ylim()
     ax.set_ylim(bottom - 0.05 * (top - bottom), top + 0.15 * (top - bottom))
     canvas.legend(ax, handles, labels, "upper left" if y[-1] > y[0] else "upper right")
     response = line.model.formula.response.title
-    canvas.label(ax, f"Difference between the lines: {pair.labels()[0]}", line.x.title, f"Difference in {response}")
+    canvas.label(
+        ax,
+        f"Difference between the lines: {pair.labels()[0]}",
+        line.x.title,
+        f"Difference in {response}",
+    )
     _date_ticks(line, ax)
     return ax

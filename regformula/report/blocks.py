@@ -74,7 +74,10 @@ class Matrices:
     @property
     def tex(self) -> str:
         """All of them on one line."""
-        bodies = (r" \\ ".join(" & ".join(cell.tex for cell in row) for row in rows) for _, rows in self.named)
+        bodies = (
+            r" \\ ".join(" & ".join(cell.tex for cell in row) for row in rows)
+            for _, rows in self.named
+        )
         return r" \qquad ".join(
             rf"{name.tex} = \begin{{pmatrix}} {body} \end{{pmatrix}}"
             for (name, _), body in zip(self.named, bodies, strict=True)

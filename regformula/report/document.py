@@ -59,7 +59,9 @@ class Document:
             ".tex": self.to_latex, ".txt": lambda: self.to_text() + "\n",
         }  # fmt: skip
         if path.suffix.lower() not in formats:
-            raise RegformulaError(f"Cannot tell the format of {path}. End its name in .html, .md, .tex or .txt.")
+            raise RegformulaError(
+                f"Cannot tell the format of {path}. End its name in .html, .md, .tex or .txt."
+            )
         return formats[path.suffix.lower()]().encode()
 
     def __repr__(self) -> str:

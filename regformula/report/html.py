@@ -39,7 +39,9 @@ _STYLE = """
 .regformula mtd { padding: 0.15em 0.45em; }
 .regformula img { max-width: 100%; width: 44em; }
 """
-_PAGE_STYLE = "body { font-family: Georgia, serif; max-width: 54em; margin: 2em auto; padding: 0 1em; }"
+_PAGE_STYLE = (
+    "body { font-family: Georgia, serif; max-width: 54em; margin: 2em auto; padding: 0 1em; }"
+)
 
 
 def to_fragment(blocks: Sequence[Block]) -> str:
@@ -71,7 +73,13 @@ def _inline(part: Inline) -> str:
 
 
 def _row(tag: str, cells: Sequence[str], align: str) -> str:
-    return "<tr>" + "".join(f'<{tag} class="{side}">{cell}</{tag}>' for cell, side in zip(cells, align, strict=True)) + "</tr>"
+    return (
+        "<tr>"
+        + "".join(
+            f'<{tag} class="{side}">{cell}</{tag}>' for cell, side in zip(cells, align, strict=True)
+        )
+        + "</tr>"
+    )
 
 
 def _block(block: Block) -> str:
@@ -89,7 +97,10 @@ def _block(block: Block) -> str:
             head = _row("th", [*map(_inline, header)], align)
             return f'<div class="wide"><table><thead>{head}</thead><tbody>\n{body}\n</tbody></table></div>'
         case Equations():
-            lines = ([left and _mathml(left, True), _mathml("{}" + right, True)] for left, right in tex_rows(block))
+            lines = (
+                [left and _mathml(left, True), _mathml("{}" + right, True)]
+                for left, right in tex_rows(block)
+            )
             body = "\n".join(_row("td", line, "rl") for line in lines)
             return f'<div class="wide"><table class="working">\n{body}\n</table></div>'
         case Matrices():

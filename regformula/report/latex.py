@@ -96,7 +96,15 @@ def _table(table: Table) -> str:
     ]
     if sum(widths) > _LINE_CHARACTERS:
         share = max(0.25, 1 - (sum(widths) - max(widths)) / _LINE_CHARACTERS)
-        columns[widths.index(max(widths))] = rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
+        columns[widths.index(max(widths))] = (
+            rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
+        )
     header, *rows = (" & ".join(map(_inline, row)) + r" \\" for row in (table.header, *table.rows))
-    lines = [rf"\begin{{longtable}}[l]{{{''.join(columns)}}}", r"\toprule", header, r"\midrule\endhead", *rows]
+    lines = [
+        rf"\begin{{longtable}}[l]{{{''.join(columns)}}}",
+        r"\toprule",
+        header,
+        r"\midrule\endhead",
+        *rows,
+    ]
     return "\n".join([*lines, r"\bottomrule", r"\end{longtable}"])

@@ -57,4 +57,6 @@ def as_math(value: float, digits: int = 6) -> Math:
 
 def linear(constant: str, terms: Sequence[tuple[float, str]], digits: int = 5) -> str:
     """Write 'constant + a x - b z'."""
-    return " ".join([constant, *(f"{'-' if a < 0 else '+'} {number(abs(a), digits)} {x}" for a, x in terms)])
+    return " ".join(
+        [constant, *(f"{'-' if a < 0 else '+'} {number(abs(a), digits)} {x}" for a, x in terms)]
+    )

@@ -44,13 +44,23 @@ def _fitted_lines(line: Line) -> Iterator[Block]:
     one = line.model.kind == SINGLE
     equations = wording.line_equations(line, 1 if one else ROWS_SHOWN)
     both = all(plain and len(response + centred + plain) < 62 for centred, plain in equations)
-    texts = [f"{response} = " + (f"{centred} = {plain}" if both else plain or centred) for centred, plain in equations]
+    texts = [
+        f"{response} = " + (f"{centred} = {plain}" if both else plain or centred)
+        for centred, plain in equations
+    ]
     yield Heading("Fitted line" if one else "Fitted lines")
     if one:
         yield Paragraph(texts[0])
     else:
-        rows = [[str(level), f"{n:,}", text] for level, n, text in zip(sums.levels, sums.n, texts, strict=False)]
-        yield Table([line.group_name or "", "n", "Equation"], wording.shortened(rows, len(sums.levels)), "lrl")
+        rows = [
+            [str(level), f"{n:,}", text]
+            for level, n, text in zip(sums.levels, sums.n, texts, strict=False)
+        ]
+        yield Table(
+            [line.group_name or "", "n", "Equation"],
+            wording.shortened(rows, len(sums.levels)),
+            "lrl",
+        )
 
 
 def _line_family(lines: Lines) -> Iterator[Block]:
@@ -63,7 +73,9 @@ def _line_family(lines: Lines) -> Iterator[Block]:
         with suppress(RegformulaError):  # pairs that cannot be estimated are explained in the notes
             details += _pair_details(lines, name)
         if name == "intercepts" and lines.chosen.kind == DIFFERENT:
-            details.append("The slopes differ, so the gap changes with x: see gaps(at=) and regions().")
+            details.append(
+                "The slopes differ, so the gap changes with x: see gaps(at=) and regions()."
+            )
         yield Finding(_QUESTIONS[name], details)
 
 
@@ -72,19 +84,29 @@ def _pair_details(lines: Lines, test: str) -> list[str]:
         return []
     groups = len(lines.sums.levels)
     if groups > _GROUPS_WITH_PAIRS_SHOWN:
-        return [f"For each pair, see {'different.slope_differences()' if test == 'slopes' else 'parallel.gaps()'}."]
+        return [
+            f"For each pair, see {'different.slope_differences()' if test == 'slopes' else 'parallel.gaps()'}."
+        ]
     if test == "slopes":
-        what, found = "Difference in slope", pairs.slope_differences(lines.member(DIFFERENT), "tukey", None)
+        what, found = (
+            "Difference in slope",
+            pairs.slope_differences(lines.member(DIFFERENT), "tukey", None),
+        )
     else:
         what, found = "Gap", pairs.gaps(lines.member(PARALLEL), None, "tukey", None)
     adjusted = " (Tukey)" * (groups > 2)
-    return [f"{what}, {label}: {wording.interval(row, lines.options.level)}{adjusted}" for label, row in found.iterrows()]
+    return [
+        f"{what}, {label}: {wording.interval(row, lines.options.level)}{adjusted}"
+        for label, row in found.iterrows()
+    ]
 
 
 def _terms(analysis: Analysis) -> Iterator[Block]:
     study, model, fit = analysis.study, analysis.model, analysis.fit
     names = analysis.parameter_names if isinstance(analysis, Line) else analysis.coefficient_map[0]
-    shown = table(analysis.t_tests(analysis.parameters[:_PARAMETERS_SHOWN]), names[:_PARAMETERS_SHOWN])
+    shown = table(
+        analysis.t_tests(analysis.parameters[:_PARAMETERS_SHOWN]), names[:_PARAMETERS_SHOWN]
+    )
     if isinstance(analysis, Factors) and len(names) <= _PARAMETERS_SHOWN:
         yield Heading("Fitted equation")
         yield Paragraph(f"{model.formula.response.title} = {wording.fitted_equation(study, model)}")
@@ -97,13 +119,17 @@ def _terms(analysis: Analysis) -> Iterator[Block]:
         yield wording.models_table(study, analysis.models, "Fit", fits)
     else:
         sigma = number((fit.rss / fit.df_resid) ** 0.5)
-        yield Paragraph(f"RSS = {number(fit.rss, 7)} on {fit.df_resid:,} df, s = {sigma}, R² = {number(study.r_squared(model), 4)}.")
+        yield Paragraph(
+            f"RSS = {number(fit.rss, 7)} on {fit.df_resid:,} df, s = {sigma}, R² = {number(study.r_squared(model), 4)}."
+        )
     tests = dict(list(analysis.tests.items())[:_PARAMETERS_SHOWN])
     if isinstance(analysis, Line):  # one slope: the overall test is the same test
         tests.pop("overall", None)
     if tests:
         yield Heading("Tests")
-        yield wording.tests_table(tests, {name: null_hypothesis(analysis, name) for name in tests}, "Null hypothesis")
+        yield wording.tests_table(
+            tests, {name: null_hypothesis(analysis, name) for name in tests}, "Null hypothesis"
+        )
 
 
 def null_hypothesis(analysis: Analysis, name: str) -> str:
@@ -115,7 +141,9 @@ def null_hypothesis(analysis: Analysis, name: str) -> str:
         return "no term has any effect (overall)"
     if named.reduced in ("mean only", "zero"):
         return f"{name} has no effect"
-    return f"{name} adds nothing to {named.reduced if len(named.reduced) < 30 else 'the other terms'}"
+    return (
+        f"{name} adds nothing to {named.reduced if len(named.reduced) < 30 else 'the other terms'}"
+    )
 
 
 def comparison_overview(nested: Nested) -> Iterator[Block]:
@@ -125,9 +153,16 @@ def comparison_overview(nested: Nested) -> Iterator[Block]:
     yield Heading("Comparison of nested models", 1)
     yield Paragraph(f"All the models are fitted to the same {counted(study.summary.n, 'row')}.")
     yield Heading("Models")
-    yield wording.models_table(study, dict(zip(numbers.values(), nested.models.values(), strict=True)), "Formula", list(numbers))
+    yield wording.models_table(
+        study,
+        dict(zip(numbers.values(), nested.models.values(), strict=True)),
+        "Formula",
+        list(numbers),
+    )
     questions = {
-        name: "no lack of fit" if name == LACK_OF_FIT else f"model {numbers[t.full]} adds nothing to model {numbers[t.reduced]}"
+        name: "no lack of fit"
+        if name == LACK_OF_FIT
+        else f"model {numbers[t.full]} adds nothing to model {numbers[t.reduced]}"
         for name, t in nested.tests.items()
     }
     yield Heading("Tests")
@@ -159,7 +194,12 @@ def marks_overview(marks: pd.DataFrame) -> Iterator[Block]:
     yield Heading("Marks")
     rows = [[str(student), *map(str, row)] for student, row in verdicts.iterrows()]
     yield Table([str(marks.index.name), *verdicts.columns], rows, "l" * len(verdicts.columns) + "r")
-    comments = [f"{student}: {comment}" for student, comment in marks["comments"].items() if comment]
-    comments += [f"The column {name!r} is not a name in the working, so it was not marked." for name in unmarked]
+    comments = [
+        f"{student}: {comment}" for student, comment in marks["comments"].items() if comment
+    ]
+    comments += [
+        f"The column {name!r} is not a name in the working, so it was not marked."
+        for name in unmarked
+    ]
     if comments:
         yield Bullets(comments)

@@ -22,8 +22,12 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
             for path, data in contents.items():
                 target = path.expanduser().resolve()
                 if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-                    raise RegformulaError(f"Cannot write {path}: it is not a file that may be replaced.")
-                folder = cleanup.enter_context(tempfile.TemporaryDirectory(dir=target.parent, prefix="."))
+                    raise RegformulaError(
+                        f"Cannot write {path}: it is not a file that may be replaced."
+                    )
+                folder = cleanup.enter_context(
+                    tempfile.TemporaryDirectory(dir=target.parent, prefix=".")
+                )
                 draft = Path(folder, target.name)
                 draft.write_bytes(data)
                 if target.exists():

@@ -29,13 +29,17 @@ def normal_equations(analysis: Analysis) -> Iterator[Block]:
     equations = NormalEquations.of(analysis)
     w = "W" * (analysis.study.weights is not None)
     if equations is None:
-        yield Paragraph("Some columns of X are redundant, so X'X has no inverse. Only estimable combinations are given.")
+        yield Paragraph(
+            "Some columns of X are redundant, so X'X has no inverse. Only estimable combinations are given."
+        )
         return
     order = f"The columns of X follow the parameters: {listed(names)}."
     weighted = " W is the diagonal matrix of the weights." if w else ""
     shown = design_rows(analysis, equations)
     if shown is None:
-        yield Paragraph(f"{order} X itself needs the rows, but X'{w}X and X'{w}Y follow from the sums.{weighted}")
+        yield Paragraph(
+            f"{order} X itself needs the rows, but X'{w}X and X'{w}Y follow from the sums.{weighted}"
+        )
     else:
         yield Paragraph(order + weighted)
         columns = [matrix(values) for values in shown[:2]]
@@ -43,7 +47,12 @@ def normal_equations(analysis: Analysis) -> Iterator[Block]:
             for position in reversed(shown[2]):
                 cells.insert(position, [Math(":", r"\vdots")] * len(cells[0]))
         yield Matrices([(Math("X", "X"), columns[0]), (Math("Y", "Y"), columns[1])])
-    yield Matrices([(Math(f"X'{w}X", f"X'{w}X"), matrix(equations.xx)), (Math(f"X'{w}Y", f"X'{w}Y"), matrix(equations.xy))])
+    yield Matrices(
+        [
+            (Math(f"X'{w}X", f"X'{w}X"), matrix(equations.xx)),
+            (Math(f"X'{w}Y", f"X'{w}Y"), matrix(equations.xy)),
+        ]
+    )
     yield Matrices([(_inverse(analysis), matrix(equations.inverse))])
 
 
@@ -57,23 +66,46 @@ def general_steps(analysis: Analysis, graph: Graph) -> Iterator[Block]:
     options, inverse = analysis.options, _inverse(analysis)
     w = "W" * (analysis.study.weights is not None)
     yield Heading("The model")
-    yield Paragraph(graph.limitation, " In matrix form the model is ", Math("E(Y) = X theta", r"E(Y) = X\theta"), ".")
+    yield Paragraph(
+        graph.limitation,
+        " In matrix form the model is ",
+        Math("E(Y) = X theta", r"E(Y) = X\theta"),
+        ".",
+    )
     yield from normal_equations(analysis)
     yield Heading("The estimates")
     yield Paragraph("Least squares solves the normal equations.")
     estimates = analysis.fit.estimate(analysis.parameters)
-    yield Matrices([(Math(f"theta = {inverse.text} X'{w}Y", rf"\hat{{\theta}} = {inverse.tex} X'{w}Y"), matrix(estimates))])
+    yield Matrices(
+        [
+            (
+                Math(f"theta = {inverse.text} X'{w}Y", rf"\hat{{\theta}} = {inverse.tex} X'{w}Y"),
+                matrix(estimates),
+            )
+        ]
+    )
     yield from _error(analysis, graph)
     shown = analysis.parameters[: 2 * wording.ROWS_SHOWN]
     names = analysis.parameter_names
-    yield wording.estimates_table(table(analysis.t_tests(shown), names[: len(shown)]), "Parameter", options.level, len(names))
+    yield wording.estimates_table(
+        table(analysis.t_tests(shown), names[: len(shown)]), "Parameter", options.level, len(names)
+    )
     if analysis.tests:
         yield Heading("The tests")
         if options.cov:
-            wald = Math("F = (L theta)'(L V L')⁻¹(L theta) / q", r"F = (L\hat{\theta})'(LVL')^{-1}(L\hat{\theta})/q")
-            yield Paragraph("Each is a Wald test, ", wald, ", where the q rows of L are the restrictions that give the smaller model.")
+            wald = Math(
+                "F = (L theta)'(L V L')⁻¹(L theta) / q",
+                r"F = (L\hat{\theta})'(LVL')^{-1}(L\hat{\theta})/q",
+            )
+            yield Paragraph(
+                "Each is a Wald test, ",
+                wald,
+                ", where the q rows of L are the restrictions that give the smaller model.",
+            )
         else:
-            yield Paragraph("Each F is the fall in RSS for each parameter added, divided by an estimate of the error variance.")
+            yield Paragraph(
+                "Each F is the fall in RSS for each parameter added, divided by an estimate of the error variance."
+            )
         for name, named in list(analysis.tests.items())[:_TESTS_WORKED]:
             yield from _f_test(name, named)
 
@@ -81,14 +113,26 @@ def general_steps(analysis: Analysis, graph: Graph) -> Iterator[Block]:
 def _error(analysis: Analysis, graph: Graph) -> Iterator[Block]:
     options, inverse = analysis.options, _inverse(analysis)
     yield Heading("The error")
-    source = "the scatter of replicates about their own means" if options.error == "pure" else "the residual sum of squares"
+    source = (
+        "the scatter of replicates about their own means"
+        if options.error == "pure"
+        else "the residual sum of squares"
+    )
     yield Paragraph(f"The variance is estimated from {source}.")
     yield derivation(graph, "df", "s2", "t_crit")
     if options.cov is None:
-        yield Paragraph("The covariance of the estimates is ", Math(f"V = s² {inverse.text}", f"V = s^{{2}}{inverse.tex}"), ".")
+        yield Paragraph(
+            "The covariance of the estimates is ",
+            Math(f"V = s² {inverse.text}", f"V = s^{{2}}{inverse.tex}"),
+            ".",
+        )
     else:
-        scale = {"HC0": "e²", "HC1": "e² n/df", "HC2": "e²/(1 - h)", "HC3": "e²/(1 - h)²"}[options.cov]
-        sandwich = Math(f"V = {inverse.text} X' D X {inverse.text}", f"V = {inverse.tex} X'DX {inverse.tex}")
+        scale = {"HC0": "e²", "HC1": "e² n/df", "HC2": "e²/(1 - h)", "HC3": "e²/(1 - h)²"}[
+            options.cov
+        ]
+        sandwich = Math(
+            f"V = {inverse.text} X' D X {inverse.text}", f"V = {inverse.tex} X'DX {inverse.tex}"
+        )
         residual = "weight times the residual" if analysis.study.weights else "residual"
         yield Paragraph(
             f"With {options.cov} the covariance is the sandwich ", sandwich,
@@ -101,36 +145,63 @@ def _f_test(name: str, named: NamedTest) -> Iterator[Block]:
     yield Paragraph(f"{name}: {named.reduced} against {named.full}. {wording.f_statement(test)}.")
     if test.statistic > 0 and not np.isnan(test.sum_sq):
         gain, variance = as_math(test.sum_sq), as_math(test.sum_sq / test.df / test.statistic)
-        ratio = Math(f"({gain.text} / {test.df}) / {variance.text}", rf"\frac{{{gain.tex} / {test.df}}}{{{variance.tex}}}")
+        ratio = Math(
+            f"({gain.text} / {test.df}) / {variance.text}",
+            rf"\frac{{{gain.tex} / {test.df}}}{{{variance.tex}}}",
+        )
         yield Equations([[Math("F", "F"), ratio, as_math(test.statistic)]])
 
 
 def contrast_steps(analysis: Analysis, contrast: Contrast) -> Iterator[Block]:
     """Work through the interval for each row of a contrast."""
-    results, estimator, level = contrast_table(analysis, contrast), analysis.estimator, analysis.options.level
+    results, estimator, level = (
+        contrast_table(analysis, contrast),
+        analysis.estimator,
+        analysis.options.level,
+    )
     yield Heading("The model")
     yield from normal_equations(analysis)
     yield Matrices([(THETA, matrix(analysis.fit.estimate(analysis.parameters)))])
-    t, inverse, s2 = as_math(estimator.critical(level)), _inverse(analysis), as_math(estimator.error.variance)
-    for weights, constant, (label, row) in zip(contrast.weights, contrast.constants, results.iterrows(), strict=True):
+    t, inverse, s2 = (
+        as_math(estimator.critical(level)),
+        _inverse(analysis),
+        as_math(estimator.error.variance),
+    )
+    for weights, constant, (label, row) in zip(
+        contrast.weights, contrast.constants, results.iterrows(), strict=True
+    ):
         yield Heading(f"The contrast {label}")
         yield Matrices([(Math("b'", "b'"), matrix(weights[None]))])
         estimate, se = as_math(row["estimate"]), as_math(row["std_error"])
         added = f" {'-' if constant < 0 else '+'} " if constant else ""
         size = as_math(abs(constant)) if constant else Math("", "")
-        chains = [[Math("estimate", r"\mathrm{estimate}"), Math(f"b'theta{added}{size.text}", rf"b'\hat{{\theta}}{added}{size.tex}"), estimate]]
+        chains = [
+            [
+                Math("estimate", r"\mathrm{estimate}"),
+                Math(f"b'theta{added}{size.text}", rf"b'\hat{{\theta}}{added}{size.tex}"),
+                estimate,
+            ]
+        ]
         error = Math("se", r"\mathrm{se}")
         if estimator.robust is None:
             whitened = analysis.fit.whiten(analysis.parameters.mixed(weights[None]))
             factor = as_math(whitened.inner(whitened)[0])
             chains.append([Math("c", "c"), Math(f"b'{inverse.text}b", f"b'{inverse.tex}b"), factor])
-            numbers = Math(f"sqrt({s2.text} × {factor.text})", rf"\sqrt{{{s2.tex} \times {factor.tex}}}")
+            numbers = Math(
+                f"sqrt({s2.text} × {factor.text})", rf"\sqrt{{{s2.tex} \times {factor.tex}}}"
+            )
             chains.append([error, Math("sqrt(s² c)", r"\sqrt{s^{2}c}"), numbers, se])
         else:
             yield Paragraph(f"V is the {analysis.options.cov} covariance of the estimates.")
             chains.append([error, Math("sqrt(b'Vb)", r"\sqrt{b'Vb}"), se])
         point = f"{(1 + level) / 2:.12g}"
-        chains.append([Math("t_crit", "t^{*}"), Math(f"t({estimator.error.df}; {point})", rf"t({estimator.error.df};\,{point})"), t])
+        chains.append(
+            [
+                Math("t_crit", "t^{*}"),
+                Math(f"t({estimator.error.df}; {point})", rf"t({estimator.error.df};\,{point})"),
+                t,
+            ]
+        )
         low, high = as_math(row["ci_low"]), as_math(row["ci_high"])
         chains.append([
             Math("interval", r"\mathrm{interval}"),
@@ -139,7 +210,13 @@ def contrast_steps(analysis: Analysis, contrast: Contrast) -> Iterator[Block]:
         ])  # fmt: skip
         yield Equations(chains)
         if not np.isnan(row["p_value"]):
-            reading = "excludes 0, so there is evidence" if row["p_value"] < 1 - level else "contains 0, so there is no evidence"
-            yield Paragraph(f"The {percent(level)} interval {reading} that {label} differs from 0 ({p_equals(row['p_value'])}).")
+            reading = (
+                "excludes 0, so there is evidence"
+                if row["p_value"] < 1 - level
+                else "contains 0, so there is no evidence"
+            )
+            yield Paragraph(
+                f"The {percent(level)} interval {reading} that {label} differs from 0 ({p_equals(row['p_value'])})."
+            )
         if caveat := analysis.caveat(weights):
             yield Paragraph(f"Take care: {label} {caveat}.")

@@ -30,7 +30,9 @@ def _tabulated(table: Table, inline: Callable[[Inline], str], style: str) -> str
         [[inline(cell) for cell in row] for row in table.rows],
         [inline(cell) for cell in table.header],
         style,
-        colalign=["right" if side == "r" else "left" for side in table.align] if table.rows else None,
+        colalign=["right" if side == "r" else "left" for side in table.align]
+        if table.rows
+        else None,
         disable_numparse=True,
     )
 
@@ -40,7 +42,14 @@ def _plain(part: Inline) -> str:
 
 
 def _wrapped(text: str, first: str = "", rest: str = "") -> str:
-    return fill(text, WIDTH, initial_indent=first, subsequent_indent=rest, break_long_words=False, break_on_hyphens=False)
+    return fill(
+        text,
+        WIDTH,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def to_text(blocks: Sequence[Block]) -> str:
@@ -66,10 +75,14 @@ def _text_block(block: Block) -> str:
         case Bullets(items):
             return "\n".join(_wrapped(printable(item), "  - ", "    ") for item in items)
         case Table():
-            return indent("\n".join(line.rstrip() for line in _tabulated(block, _plain, "plain").split("\n")), "  ")
+            return indent(
+                "\n".join(line.rstrip() for line in _tabulated(block, _plain, "plain").split("\n")),
+                "  ",
+            )
         case Equations(chains):
             return "\n".join(
-                f"    {' ' * len(chain[0].text) if number else chain[0].text} " + " ".join(f"= {side.text}" for side in line)
+                f"    {' ' * len(chain[0].text) if number else chain[0].text} "
+                + " ".join(f"= {side.text}" for side in line)
                 for chain in chains
                 for number, line in enumerate(chain_lines(chain, WIDTH - 2))
             )
@@ -80,9 +93,13 @@ def _text_block(block: Block) -> str:
 
 def _text_matrix(name: str, rows: Sequence[Sequence[Math]]) -> str:
     widths = [max(len(cell.text) for cell in column) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(cell.text.rjust(w) for cell, w in zip(row, widths, strict=True)) for row in rows]
+    lines = [
+        "  ".join(cell.text.rjust(w) for cell, w in zip(row, widths, strict=True)) for row in rows
+    ]
     label = f"    {name} = "
-    return "\n".join(f"{' ' * len(label) if i else label}[ {line} ]" for i, line in enumerate(lines))
+    return "\n".join(
+        f"{' ' * len(label) if i else label}[ {line} ]" for i, line in enumerate(lines)
+    )
 
 
 def _markdown(part: Inline) -> str:

@@ -43,9 +43,16 @@ def matrix(values: Array) -> list[list[Math]]:
     """Write a matrix, or a vector as a column, leaving out the middle of a large one."""
     values = values[:, None] if values.ndim == 1 else values
     rows, columns = (_shown_positions(size) for size in values.shape)
-    gap = {(True, False): Math(":", r"\vdots"), (False, True): DOTS, (True, True): Math("", r"\ddots")}
+    gap = {
+        (True, False): Math(":", r"\vdots"),
+        (False, True): DOTS,
+        (True, True): Math("", r"\ddots"),
+    }
     return [
-        [gap[i is None, j is None] if i is None or j is None else as_math(float(values[i, j])) for j in columns]
+        [
+            gap[i is None, j is None] if i is None or j is None else as_math(float(values[i, j]))
+            for j in columns
+        ]
         for i in rows
     ]
 
@@ -69,7 +76,9 @@ def _write(node: ast.expr, leaf: Callable[[str], Math], times: str) -> tuple[Mat
     match node:
         case ast.Name(id=name):
             math = leaf(name)
-            return math, _SUM if math.text.startswith("-") else _PRODUCT if "times" in math.tex else _ATOM
+            return math, _SUM if math.text.startswith(
+                "-"
+            ) else _PRODUCT if "times" in math.tex else _ATOM
         case ast.BinOp(left=left, op=ast.Pow()):
             base = _bracketed(write(left), _ATOM)
             return Math(f"{base.text}²", f"{{{base.tex}}}^{{2}}"), _POWER
@@ -83,7 +92,11 @@ def _write(node: ast.expr, leaf: Callable[[str], Math], times: str) -> tuple[Mat
             a, b = _bracketed(write(left), _PRODUCT), _bracketed(write(right), _PRODUCT)
             return Math(f"{a.text} × {b.text}", a.tex + times + b.tex), _PRODUCT
         case ast.BinOp(left=left, op=op, right=right):
-            sign, a, b = " + " if isinstance(op, ast.Add) else " - ", write(left)[0], _bracketed(write(right), _PRODUCT)
+            sign, a, b = (
+                " + " if isinstance(op, ast.Add) else " - ",
+                write(left)[0],
+                _bracketed(write(right), _PRODUCT),
+            )
             return Math(a.text + sign + b.text, a.tex + sign + b.tex), _SUM
         case ast.Call(func=ast.Name(id="sqrt"), args=[inner]):
             math = write(inner)[0]
@@ -91,11 +104,20 @@ def _write(node: ast.expr, leaf: Callable[[str], Math], times: str) -> tuple[Mat
         case ast.Call(func=ast.Name(id=function), args=args) if function in QUANTILES:
             *df, point = (write(arg)[0] for arg in args)
             text, tex = ", ".join(m.text for m in df), r",\,".join(m.tex for m in df)
-            return Math(f"{function}({text}; {point.text})", rf"{function}({tex};\,{point.tex})"), _ATOM
+            return Math(
+                f"{function}({text}; {point.text})", rf"{function}({tex};\,{point.tex})"
+            ), _ATOM
         case ast.Call(args=args):
-            few = len(args) <= (2 if isinstance(args[0], ast.BinOp) and isinstance(args[0].op, ast.Add) else _TERMS_SHOWN)
+            few = len(args) <= (
+                2
+                if isinstance(args[0], ast.BinOp) and isinstance(args[0].op, ast.Add)
+                else _TERMS_SHOWN
+            )
             written = [write(arg) for arg in (args if few else (args[0], args[-1]))]
-            terms = [written[0][0], *(_bracketed(w, _PRODUCT) if w[0].text[0] == "-" else w[0] for w in written[1:])]
+            terms = [
+                written[0][0],
+                *(_bracketed(w, _PRODUCT) if w[0].text[0] == "-" else w[0] for w in written[1:]),
+            ]
             terms = terms if few else [terms[0], DOTS, terms[1]]
             return Math(" + ".join(m.text for m in terms), " + ".join(m.tex for m in terms)), _SUM
     return Math(ast.unparse(node), ast.unparse(node)), _ATOM

@@ -23,7 +23,13 @@ ROWS_SHOWN = 12
 def title(analysis: Analysis) -> str:
     """Name the model that was recognised."""
     kind = analysis.model.kind
-    name = kind if isinstance(analysis, Line) else f"{kind} linear model" if kind == GENERAL else f"{kind} model"
+    name = (
+        kind
+        if isinstance(analysis, Line)
+        else f"{kind} linear model"
+        if kind == GENERAL
+        else f"{kind} model"
+    )
     return f"{name.capitalize()}: {analysis.model.formula.text}"
 
 
@@ -40,7 +46,10 @@ def roles(analysis: Analysis) -> str:
     numeric = [factor.name for factor in factors if not factor.categorical]
     groups = [f"{f.title} ({len(levels[f.expression]):,} levels)" for f in factors if f.categorical]
     further = isinstance(analysis, Line)
-    for role, names in (("Covariates" if further else "Numeric", numeric), ("Further factors" if further else "Categorical", groups)):
+    for role, names in (
+        ("Covariates" if further else "Numeric", numeric),
+        ("Further factors" if further else "Categorical", groups),
+    ):
         if names:
             parts.append(f"{role}: {listed(names)}.")
     return " ".join(parts)
@@ -57,10 +66,17 @@ def line_equations(line: Line, count: int, digits: int = 5) -> list[tuple[str, s
         if abs(centre) < 1e-9 * sums.x_deviation:
             equations.append((linear(start, [(slope, x)], digits), None))
             continue
-        shifted = f"({x} {'+' if centre < 0 else '-'} {beside(abs(centre), sums.x_deviation, digits)})"
+        shifted = (
+            f"({x} {'+' if centre < 0 else '-'} {beside(abs(centre), sums.x_deviation, digits)})"
+        )
         intercept = beside(height - slope * centre, abs(slope) * sums.x_deviation, digits)
         near = abs(centre) < 50 * sums.x_deviation
-        equations.append((linear(start, [(slope, shifted)], digits), linear(intercept, [(slope, x)], digits) if near else None))
+        equations.append(
+            (
+                linear(start, [(slope, shifted)], digits),
+                linear(intercept, [(slope, x)], digits) if near else None,
+            )
+        )
     return equations
 
 
@@ -68,7 +84,9 @@ def fitted_equation(study: Study, model: Model) -> str:
     """Write the right side of a fitted model that has an intercept and numeric terms."""
     analysis = Analysis(study, Model(model.formula, GENERAL))
     intercept, *slopes = analysis.fit.estimate(analysis.parameters)
-    return linear(number(intercept, 6), list(zip(slopes, analysis.fit.design.names, strict=True)), 6)
+    return linear(
+        number(intercept, 6), list(zip(slopes, analysis.fit.design.names, strict=True)), 6
+    )
 
 
 def f_statement(test: FTest) -> str:
@@ -88,7 +106,9 @@ def interval(row: "pd.Series[float]", level: float) -> str:
 
 def shortened(rows: Sequence[Sequence[str]], total: int) -> list[Sequence[str]]:
     """Close a table of which only the first rows are shown."""
-    more = [[f"({total - len(rows):,} more)", *[""] * (len(rows[0]) - 1)]] if total > len(rows) else []
+    more = (
+        [[f"({total - len(rows):,} more)", *[""] * (len(rows[0]) - 1)]] if total > len(rows) else []
+    )
     return [*rows, *more]
 
 
@@ -99,20 +119,30 @@ def estimates_table(table: pd.DataFrame, label: str, level: float, total: int = 
             str(name),
             beside(row["estimate"], row["std_error"]),
             number(row["std_error"], 4),
-            "n/a" if isnan(row["ci_low"]) else " to ".join(beside(row[end], row["std_error"]) for end in ("ci_low", "ci_high")),
+            "n/a"
+            if isnan(row["ci_low"])
+            else " to ".join(beside(row[end], row["std_error"]) for end in ("ci_low", "ci_high")),
             p_value(row["p_value"]),
         ]
         for name, row in table.iterrows()
     ]
-    return Table([label, "Estimate", "Std error", f"{percent(level)} interval", "p"], shortened(rows, total), "lrrrr")
+    return Table(
+        [label, "Estimate", "Std error", f"{percent(level)} interval", "p"],
+        shortened(rows, total),
+        "lrrrr",
+    )
 
 
-def models_table(study: Study, models: Mapping[str, Model], column: str, texts: Sequence[str]) -> Table:
+def models_table(
+    study: Study, models: Mapping[str, Model], column: str, texts: Sequence[str]
+) -> Table:
     """Lay out a family of models side by side."""
     fits = [study.fit(model) for model in models.values()]
     rows = [
         [label, text, rss, str(fit.df_resid), number(study.r_squared(model), 4)]
-        for (label, model), text, fit, rss in zip(models.items(), texts, fits, aligned([fit.rss for fit in fits]), strict=True)
+        for (label, model), text, fit, rss in zip(
+            models.items(), texts, fits, aligned([fit.rss for fit in fits]), strict=True
+        )
     ]
     return Table(["Model", column, "RSS", "df", "R²"], rows, "llrrr")
 
@@ -120,7 +150,12 @@ def models_table(study: Study, models: Mapping[str, Model], column: str, texts: 
 def tests_table(tests: Mapping[str, NamedTest], questions: Mapping[str, str], label: str) -> Table:
     """Lay out F tests, each beside what it asks."""
     rows = [
-        [questions[name], f"{test.df}, {test.df_resid}", number(test.statistic), p_value(test.p_value)]
+        [
+            questions[name],
+            f"{test.df}, {test.df_resid}",
+            number(test.statistic),
+            p_value(test.p_value),
+        ]
         for name, test in ((name, named.test) for name, named in tests.items())
     ]
     return Table([label, "df", "F", "p"], rows, "lrrr")
@@ -157,7 +192,11 @@ def _lines_conclusion(lines: Lines, level: str) -> str:
         return f"The tests cannot be made, so no simpler model can be accepted. Keep {kind}."
     if kind == DIFFERENT:
         return f"{level}, the slopes differ. {choice}." if slopes else f"{choice}."
-    start = f"{level}, there is no evidence that the slopes differ" if slopes else "The slopes cannot be compared"
+    start = (
+        f"{level}, there is no evidence that the slopes differ"
+        if slopes
+        else "The slopes cannot be compared"
+    )
     if intercepts is None:
         return f"{start}. The heights cannot be compared (see the notes). {choice}."
     if kind == PARALLEL:

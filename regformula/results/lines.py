@@ -25,7 +25,7 @@ class LineResult(Result, kinds=(DIFFERENT, PARALLEL, SINGLE)):
     >>> import regformula as rf
     >>> r = rf.fit("Gas ~ C(Insul) + C(Insul):Temp_c", rf.example("whiteside"))
     >>> r.tests["statistic"].round(3).to_dict()
-    {'slopes': 12.893, 'intercepts': 260.089, 'lines': 165.666}
+    {'slopes': 12.893, 'intercepts': 260.088, 'lines': 165.672}
     """
 
     _analysis: Line
@@ -121,7 +121,9 @@ class LineResult(Result, kinds=(DIFFERENT, PARALLEL, SINGLE)):
         """
         return pairs.regions(self._analysis, simultaneous)
 
-    def crossing(self, y: float, interval: str = "prediction", weight: float | None = None) -> pd.DataFrame:
+    def crossing(
+        self, y: float, interval: str = "prediction", weight: float | None = None
+    ) -> pd.DataFrame:
         """Find the x at which each line reaches y, with Fieller's limits.
 
         Parameters
@@ -140,7 +142,9 @@ class LineResult(Result, kinds=(DIFFERENT, PARALLEL, SINGLE)):
         """
         return laboratory.crossing(self._analysis, y, interval, weight)
 
-    def shelf_life(self, lower: float | None = None, upper: float | None = None, alpha: float = 0.25) -> pd.DataFrame:
+    def shelf_life(
+        self, lower: float | None = None, upper: float | None = None, alpha: float = 0.25
+    ) -> pd.DataFrame:
         """Find when each batch's confidence bound first reaches a limit, as ICH Q1E describes.
 
         Parameters
@@ -198,7 +202,10 @@ class LineResult(Result, kinds=(DIFFERENT, PARALLEL, SINGLE)):
         return plot_models(self._analysis, axes)
 
     def plot_difference(
-        self, groups: tuple[Any, Any] | None = None, simultaneous: bool = False, ax: "Axes | None" = None
+        self,
+        groups: tuple[Any, Any] | None = None,
+        simultaneous: bool = False,
+        ax: "Axes | None" = None,
     ) -> "Axes":
         """Draw the difference between two lines, with its band and the range of their data.
 

@@ -173,7 +173,9 @@ class Result(Immutable):
                        estimate  ci_low  ci_high
         beta1 - beta2    0.1153  0.0509   0.1797
         """
-        return constraints.contrast_table(self._analysis, constraints.read_contrast(self._analysis, spec, value))
+        return constraints.contrast_table(
+            self._analysis, constraints.read_contrast(self._analysis, spec, value)
+        )
 
     def predict(self, new: Any, interval: str = "confidence") -> pd.DataFrame:
         """Predict the response, on the formula's scale, for new rows.
@@ -242,7 +244,9 @@ class Result(Immutable):
             Anything that `contrast` takes, to see that interval worked in matrix form instead.
         """
         read = None if contrast is None else constraints.read_contrast(self._analysis, contrast)
-        return Document([*steps(self._analysis, self._graph, read), *self._picture(), *self._closing()])
+        return Document(
+            [*steps(self._analysis, self._graph, read), *self._picture(), *self._closing()]
+        )
 
     def check(self, digits: int = 4, **answers: Any) -> pd.DataFrame:
         """Check hand-calculated values, and name the first step that went wrong.
@@ -359,7 +363,9 @@ class Result(Immutable):
             owners = [kind for kind, cls in self._by_kind.items() if hasattr(cls, name)]
             if not owners or name.startswith("_") or hasattr(type(self), name):
                 return object.__getattribute__(self, name)
-            hint = " If the formula has lines among other terms, name their group=." * (self.kind == GENERAL)
+            hint = " If the formula has lines among other terms, name their group=." * (
+                self.kind == GENERAL
+            )
             raise NotOnThisModelError(
                 f"{name} is for these kinds of model: {', '.join(owners)}. {self.formula} is {self.kind}.{hint}"
             )

@@ -31,6 +31,8 @@ class Bounded:
         size = abs(self.value) + self.radius
         if not size or not isfinite(size):
             return self
+        if not self.errors:  # the rounding is known, and keeping more digits only makes it smaller
+            return self.widened(abs(float(f"{self.value:.{digits}g}") - self.value))
         return self.widened(0.5 * 10.0 ** (floor(log10(size)) - digits + 1))
 
     @staticmethod

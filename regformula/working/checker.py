@@ -33,17 +33,29 @@ class Answer:
         """Read a number, or text that spells one."""
         text = str(written).strip().replace("−", "-").replace("–", "-")
         if _TWO_WAYS.fullmatch(text):
-            raise RegformulaError(f"{name}={text!r} can be read two ways. Write it with a decimal point, or with no comma.")
+            raise RegformulaError(
+                f"{name}={text!r} can be read two ways. Write it with a decimal point, or with no comma."
+            )
         text = re.sub("[, ]", "", text) if _GROUPED.fullmatch(text) else text.replace(",", ".")
-        if not isinstance(written, str | Real | Decimal) or not _NUMBER.fullmatch(text) or not isfinite(float(text)):
+        if (
+            not isinstance(written, str | Real | Decimal)
+            or not _NUMBER.fullmatch(text)
+            or not isfinite(float(text))
+        ):
             raise RegformulaError(f"{name}={written!r:.60} is not a number.")
-        return cls(float(text), float(Decimal(5).scaleb(int(Decimal(text).as_tuple().exponent) - 1)))
+        return cls(
+            float(text), float(Decimal(5).scaleb(int(Decimal(text).as_tuple().exponent) - 1))
+        )
 
     def miss(self, target: Bounded) -> float:
         """Give the distance from a target, as a share of what rounding allows. Up to 1 is a match."""
         radius = target.radius
         # Where rounding could destroy a value altogether, it cannot vouch for just any answer.
-        allowed = self.half_unit + (radius if isfinite(radius) else abs(target.value)) + 1e-11 * abs(target.value)
+        allowed = (
+            self.half_unit
+            + (radius if isfinite(radius) else abs(target.value))
+            + 1e-11 * abs(target.value)
+        )
         distance = abs(self.value - target.value) / allowed
         return float("inf") if isnan(distance) else distance
 
@@ -68,18 +80,26 @@ def checked_digits(digits: Any) -> int:
 def check(graph: Graph, answers: Mapping[str, Any], digits: int) -> pd.DataFrame:
     """Tabulate verdicts, in the order of the working."""
     if not answers:
-        raise RegformulaError(f"Give answers by name. The names are {listed(graph.quantities, 30)}.")
+        raise RegformulaError(
+            f"Give answers by name. The names are {listed(graph.quantities, 30)}."
+        )
     for name in answers:
         require_quantity(graph, name)
-    marks = mark(graph, {name: Answer.read(name, written) for name, written in answers.items()}, digits)
+    marks = mark(
+        graph, {name: Answer.read(name, written) for name, written in answers.items()}, digits
+    )
     fields = ("given", "exact", "verdict", "explanation")
-    return table({field: [getattr(found, field) for found in marks.values()] for field in fields}, marks)
+    return table(
+        {field: [getattr(found, field) for found in marks.values()] for field in fields}, marks
+    )
 
 
 def require_quantity(graph: Graph, name: str) -> None:
     """Refuse a name that has no value in this working."""
     if name not in graph.quantities:
-        raise RegformulaError(f"{unknown('working value', name, graph.quantities)} {graph.limitation}".strip())
+        raise RegformulaError(
+            f"{unknown('working value', name, graph.quantities)} {graph.limitation}".strip()
+        )
     if isnan(graph.values[name]):
         raise RegformulaError(f"{name} has no value for these data, so it cannot be checked.")
 
@@ -93,11 +113,15 @@ def mark(graph: Graph, answers: Mapping[str, Answer], digits: int) -> dict[str, 
         verdict, explanation = _Judge(graph, digits, name, answer, earlier).verdict()
         if verdict == "wrong" and all(found.verdict != "wrong" for found in marks.values()):
             explanation = FIRST_SLIP + explanation
-        marks[name] = Mark(answer.value, graph.values[name], verdict, f"{explanation[0].upper()}{explanation[1:]}.")
+        marks[name] = Mark(
+            answer.value, graph.values[name], verdict, f"{explanation[0].upper()}{explanation[1:]}."
+        )
         own = Bounded(answer.value)
         if not graph.quantities[name].whole:
             # A value that is off may have been carried on with more digits than were written.
-            own = own.rounded(digits).widened(0 if verdict in ("right", "rounding") else answer.half_unit)
+            own = own.rounded(digits).widened(
+                0 if verdict in ("right", "rounding") else answer.half_unit
+            )
         earlier[name] = own
     return marks
 
@@ -116,23 +140,34 @@ class _Judge:
             return "right", "exact to the digits given"
         if self._reached({}, mirrored=False):
             off = abs(self.answer.value - exact)
-            return "rounding", f"off by {off:.2g}, which keeping {self.digits} digits at each step can cause"
+            return (
+                "rounding",
+                f"off by {off:.2g}, which keeping {self.digits} digits at each step can cause",
+            )
         if self.graph.mirror and self._reached({}, mirrored=True):
             return "reversed", "right for the groups taken in the opposite order"
         if self.earlier and (way := self._reached(self.earlier, mirrored=False)):
             own = [name for name in self.earlier if name in way.used]
-            off_values = [n for n in own if abs(self.earlier[n].value - self.graph.values[n]) > 1e-3 * abs(self.graph.values[n])]
+            off_values = [
+                n
+                for n in own
+                if abs(self.earlier[n].value - self.graph.values[n])
+                > 1e-3 * abs(self.graph.values[n])
+            ]
             return "follows", f"right given your own {listed(off_values or own)}"
-        miss, explanation = min(self._slips(), default=(2, ""))
-        if miss <= 1:
-            return "wrong", explanation
+        if slips := list(self._slips()):
+            return "wrong", min(slips)[-1]
         if self.answer.miss(Bounded(-exact).rounded(self.digits)) <= 1:
             return "wrong", "the sign is wrong"
-        if any(self.answer.miss(Bounded(exact * 10.0**power)) <= 1 for power in (-3, -2, -1, 1, 2, 3)):
+        if any(
+            self.answer.miss(Bounded(exact * 10.0**power)) <= 1 for power in (-3, -2, -1, 1, 2, 3)
+        ):
             return "wrong", "the digits are right, but the decimal point is misplaced"
         formula = self.graph.quantities[self.name].formula
         return "wrong", "no usual slip gives this value; " + (
-            f"it should be {formula}" if formula and len(formula) < 80 else "work it out again from the data"
+            f"it should be {formula}"
+            if formula and len(formula) < 80
+            else "work it out again from the data"
         )
 
     def _reached(self, fixed: Mapping[str, Bounded], mirrored: bool) -> Reckoning | None:
@@ -144,18 +179,28 @@ class _Judge:
                 return way
         return None
 
-    def _slips(self) -> Iterator[tuple[float, str]]:
-        """Try each known slip, and give how far it is from the answer."""
+    def _slips(self) -> Iterator[tuple[float, int, str]]:
+        """Find the known slips that give the answer, to be ranked by nearness, then simplicity."""
         usual = Reckoning(self.graph, self.digits, {}, {})
         usual.value(self.name)
-        starts = [(self.earlier, False), ({}, False), ({}, True)][not self.earlier : 2 + bool(self.graph.mirror)]
+        starts = [(self.earlier, False), ({}, False), ({}, True)][
+            not self.earlier : 2 + bool(self.graph.mirror)
+        ]
         for slip in self.graph.slips:
             if usual.used.isdisjoint(slip.formulas):
                 continue
             for fixed, mirrored in starts:
-                value = Reckoning(self.graph, self.digits, slip.formulas, fixed, mirrored).value(self.name)
+                value = Reckoning(self.graph, self.digits, slip.formulas, fixed, mirrored).value(
+                    self.name
+                )
                 # A slip explains an answer only by landing near it, not by having loose bounds.
-                distance = abs(self.answer.value - value.value) / (abs(self.answer.value) + self.answer.half_unit)
+                distance = abs(self.answer.value - value.value) / (
+                    abs(self.answer.value) + self.answer.half_unit
+                )
                 near = distance <= 0.05 or self.answer.miss(Bounded(value.value)) <= 1
                 if near and self.answer.miss(value) <= 1:
-                    yield min(distance, 1), slip.explanation + ", with the groups in the opposite order" * mirrored
+                    yield (
+                        distance,
+                        len(slip.formulas),
+                        slip.explanation + ", with the groups in the opposite order" * mirrored,
+                    )

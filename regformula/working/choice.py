@@ -14,14 +14,23 @@ def graph_of(analysis: Analysis) -> Graph:
     """Build the graph of quantities for a result."""
     options = analysis.options
     if options.cov is not None:
-        return _general_graph(analysis, f"The hand formulas assume one variance, so they do not apply with cov={options.cov!r}.")
+        return _general_graph(
+            analysis,
+            f"The hand formulas assume one variance, so they do not apply with cov={options.cov!r}.",
+        )
     if options.error == "pure":
-        return _general_graph(analysis, "The hand formulas use the residual error, so they do not apply with pure error.")
+        return _general_graph(
+            analysis,
+            "The hand formulas use the residual error, so they do not apply with pure error.",
+        )
     if isinstance(analysis, Line) and not analysis.model.further:
         return lines_graph(analysis)
     if isinstance(analysis, Factors) and analysis.model.kind == TWO_FACTOR:
         return two_factor_graph(analysis)
-    return _general_graph(analysis, "The hand formulas cover plain lines and two factors, and this model has other terms.")
+    return _general_graph(
+        analysis,
+        "The hand formulas cover plain lines and two factors, and this model has other terms.",
+    )
 
 
 def _general_graph(analysis: Analysis, limitation: str) -> Graph:
@@ -37,6 +46,8 @@ def _general_graph(analysis: Analysis, limitation: str) -> Graph:
         graph.define("s2", "s^{2}", "RSS / df")
     define_t(graph, "t_crit", "df", analysis.options.level)
     add_df_slips(graph, "df", "n", fit.rank)
-    for name, value in zip(analysis.parameter_names, fit.estimate(analysis.parameters), strict=True):
+    for name, value in zip(
+        analysis.parameter_names, fit.estimate(analysis.parameters), strict=True
+    ):
         graph.give(f"{name} (term)" if name in graph.quantities else name, r"\hat{\theta}", value)
     return graph

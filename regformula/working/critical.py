@@ -37,14 +37,24 @@ def define_f(graph: Graph, name: str, df: int, df_resid: str, alpha: float) -> N
             f"the {_percent(other)} point of F was used, not the {_percent(alpha)} point",
             **{name: f"F({df}, {df_resid}, {_below(other)})"},
         )
-    graph.slip("the two degrees of freedom of F were swapped", **{name: f"F({df_resid}, {df}, {_below(alpha)})"})
-    graph.slip("F was given the wrong numerator degrees of freedom", **{name: f"F({df + 1}, {df_resid}, {_below(alpha)})"})
+    graph.slip(
+        "the two degrees of freedom of F were swapped",
+        **{name: f"F({df_resid}, {df}, {_below(alpha)})"},
+    )
+    graph.slip(
+        "F was given the wrong numerator degrees of freedom",
+        **{name: f"F({df + 1}, {df_resid}, {_below(alpha)})"},
+    )
 
 
 def add_df_slips(graph: Graph, name: str, rows: str, parameters: int) -> None:
     """Record the wrong counts of parameters, once everything that uses the df is defined."""
-    users = {key: q.formula for key, q in graph.quantities.items() if q.formula and name in q.inputs}
-    for count in sorted({0, 1, 2, 3, parameters // 2, parameters - 1, parameters + 1} - {parameters}):
+    users = {
+        key: q.formula for key, q in graph.quantities.items() if q.formula and name in q.inputs
+    }
+    for count in sorted(
+        {0, 1, 2, 3, parameters // 2, parameters - 1, parameters + 1} - {parameters}
+    ):
         wrong = f"{rows} - {count}" if count else rows
         explanation = f"the degrees of freedom were taken as {wrong}, not {rows} - {parameters}"
         graph.slip(explanation, **{name: wrong})

@@ -17,7 +17,11 @@ _OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
 }  # fmt: skip
 # Points of a distribution, by their degrees of freedom and then the probability below them.
-QUANTILES: dict[str, Callable[..., Any]] = {"t": special.stdtrit, "F": special.fdtri, "z": special.ndtri}
+QUANTILES: dict[str, Callable[..., Any]] = {
+    "t": special.stdtrit,
+    "F": special.fdtri,
+    "z": special.ndtri,
+}
 # With these digits, Syy - Sxy²/Sxx survives a nearly perfect fit. Dividing by zero gives NaN or inf.
 PRECISE = decimal.Context(prec=60, traps=[])
 
@@ -89,7 +93,11 @@ class Graph:
         exact: dict[str, Decimal] = {}
         with decimal.localcontext(PRECISE):
             for name, quantity in self.quantities.items():
-                value = quantity.given if quantity.formula is None else _exact(parsed(quantity.formula), exact)
+                value = (
+                    quantity.given
+                    if quantity.formula is None
+                    else _exact(parsed(quantity.formula), exact)
+                )
                 exact[name] = value if value is not None and value.is_finite() else Decimal("NaN")
         return {name: float(value) for name, value in exact.items()}
 

@@ -44,16 +44,26 @@ class _Working:
         graph, sums, w = self.graph, self._line.sums, self._w
         different = self._line.model.group and self._line.model.as_kind(DIFFERENT)
         study = self._line.study
-        exact = self._line.fit.exact or (different and not study.obstacle(different) and study.fit(different).exact)
+        exact = self._line.fit.exact or (
+            different and not study.obstacle(different) and study.fit(different).exact
+        )
         for g, i in enumerate(self._numbers):
             root, along = Decimal(sums.root_sxx[g]), Decimal(sums.along_x[g])
             sub = f"_{{{i}}}" if i else ""
             graph.give(f"n{i}", f"n{sub}", int(sums.n[g]), whole=True)
             if w == "w":
                 graph.give(f"w{i}", f"W{sub}", sums.weight[g])
-            graph.give(f"xbar{i}", rf"\bar{{x}}{sub}", Decimal(sums.x_origin) + Decimal(sums.x_mean[g]))
-            graph.give(f"ybar{i}", rf"\bar{{y}}{sub}", Decimal(sums.y_origin) + Decimal(sums.y_mean[g]))
-            centred = {"xx": root * root, "xy": root * along, "yy": along * along + Decimal(0 if exact else sums.rss[g])}
+            graph.give(
+                f"xbar{i}", rf"\bar{{x}}{sub}", Decimal(sums.x_origin) + Decimal(sums.x_mean[g])
+            )
+            graph.give(
+                f"ybar{i}", rf"\bar{{y}}{sub}", Decimal(sums.y_origin) + Decimal(sums.y_mean[g])
+            )
+            centred = {
+                "xx": root * root,
+                "xy": root * along,
+                "yy": along * along + Decimal(0 if exact else sums.rss[g]),
+            }
             for pair, value in centred.items():
                 graph.give(f"S{pair}{i}", f"S_{{{pair}{',' * bool(i)}{i}}}", value)
         for pairs in (["xx", "xy", "yy"], ["xx", "xy"], ["xx"], ["xy"], ["yy"]):
@@ -62,7 +72,9 @@ class _Working:
                 for i in self._numbers
                 for a, b in pairs  # type: ignore[str-unpack]
             }
-            graph.slip("uncentred sums were used; take squares and products about the means", **uncentred)
+            graph.slip(
+                "uncentred sums were used; take squares and products about the means", **uncentred
+            )
         if self._k == 2:
             graph.mirror = {f"{name}{i}": f"{name}{3 - i}" for name in _SUMS for i in (1, 2)}
 
@@ -75,13 +87,24 @@ class _Working:
             graph.define(f"RSS{i}", rf"\mathrm{{RSS}}{sub}", f"Syy{i} - Sxy{i} ** 2 / Sxx{i}")
         graph.routes.append(self._each(lambda i: {f"RSS{i}": f"Syy{i} - beta{i} * Sxy{i}"}))
         for explanation, name, formula in (
-            ("the intercept at x = 0 was given; alpha is the height at the mean of x", "alpha#", "ybar# - beta# * xbar#"),
+            (
+                "the intercept at x = 0 was given; alpha is the height at the mean of x",
+                "alpha#",
+                "ybar# - beta# * xbar#",
+            ),
             ("Sxy was divided by Syy, which regresses x on y", "beta#", "Sxy# / Syy#"),
             ("the slope was turned upside down; it is Sxy / Sxx", "beta#", "Sxx# / Sxy#"),
             ("Sxy was not squared in the residual sum of squares", "RSS#", "Syy# - Sxy# / Sxx#"),
-            ("the regression sum of squares was used in place of the residual one", "RSS#", "Sxy# ** 2 / Sxx#"),
+            (
+                "the regression sum of squares was used in place of the residual one",
+                "RSS#",
+                "Sxy# ** 2 / Sxx#",
+            ),
         ):
-            graph.slip(explanation, **{name.replace("#", i): formula.replace("#", i) for i in self._numbers})
+            graph.slip(
+                explanation,
+                **{name.replace("#", i): formula.replace("#", i) for i in self._numbers},
+            )
 
     def _interval(self, name: str, symbol: str, variance: str, t: str) -> None:
         graph = self.graph
@@ -132,36 +155,68 @@ class _Working:
             "each group's own variance was used; the model pools them into one s²",
             slope_diff_se="sqrt(RSS1 / (n1 - 2) / Sxx1 + RSS2 / (n2 - 2) / Sxx2)",
         )
-        graph.slip("the groups' variances were averaged, not pooled by their df", s2="(RSS1 / (n1 - 2) + RSS2 / (n2 - 2)) / 2")
-        graph.slip("1/(Sxx1 + Sxx2) was used in place of 1/Sxx1 + 1/Sxx2", slope_diff_factor="1 / (Sxx1 + Sxx2)")
-        graph.slip("s was used in place of s² under the square root", slope_diff_se="sqrt(sqrt(s2) * slope_diff_factor)")
-        graph.slip("the square root of c was not taken", slope_diff_se="sqrt(s2) * slope_diff_factor")
+        graph.slip(
+            "the groups' variances were averaged, not pooled by their df",
+            s2="(RSS1 / (n1 - 2) + RSS2 / (n2 - 2)) / 2",
+        )
+        graph.slip(
+            "1/(Sxx1 + Sxx2) was used in place of 1/Sxx1 + 1/Sxx2",
+            slope_diff_factor="1 / (Sxx1 + Sxx2)",
+        )
+        graph.slip(
+            "s was used in place of s² under the square root",
+            slope_diff_se="sqrt(sqrt(s2) * slope_diff_factor)",
+        )
+        graph.slip(
+            "the square root of c was not taken", slope_diff_se="sqrt(s2) * slope_diff_factor"
+        )
 
     def _parallel(self, tested: bool) -> None:
         graph, k, total, w = self.graph, self._k, self._total, self._w
         graph.define("beta", r"\hat{\beta}", f"{total('Sxy#')} / {total('Sxx#')}")
-        graph.define("RSS_parallel", r"\mathrm{RSS}_{P}", f"{total('Syy#')} - {total('Sxy#')} ** 2 / {total('Sxx#')}")
+        graph.define(
+            "RSS_parallel",
+            r"\mathrm{RSS}_{P}",
+            f"{total('Syy#')} - {total('Sxy#')} ** 2 / {total('Sxx#')}",
+        )
         graph.routes.append({"RSS_parallel": f"{total('Syy#')} - beta * {total('Sxy#')}"})
         graph.define("df_parallel", r"\nu_{P}", f"N - {k + 1}", whole=True)
         graph.define("s2_parallel", "s_{P}^{2}", "RSS_parallel / df_parallel")
         if tested:
-            graph.slip("the slopes were averaged; the common slope weights each by its Sxx", beta=f"{total('beta#')} / {k}")
+            graph.slip(
+                "the slopes were averaged; the common slope weights each by its Sxx",
+                beta=f"{total('beta#')} / {k}",
+            )
             self._f_test("F_slopes", "RSS_parallel - RSS", "s2", "df")
-            graph.slip("F was divided by the smaller model's variance", F_slopes=f"(RSS_parallel - RSS) / {k - 1} / s2_parallel")
+            graph.slip(
+                "F was divided by the smaller model's variance",
+                F_slopes=f"(RSS_parallel - RSS) / {k - 1} / s2_parallel",
+            )
             if k == 2:
                 graph.routes.append({"F_slopes": "(slope_diff / slope_diff_se) ** 2"})
-                graph.slip("t was given where F = t² is wanted", F_slopes="sqrt((slope_diff / slope_diff_se) ** 2)")
+                graph.slip(
+                    "t was given where F = t² is wanted",
+                    F_slopes="sqrt((slope_diff / slope_diff_se) ** 2)",
+                )
         if k > 2 or self._line.study.lost:
             return
         define_t(graph, "t_crit_parallel", "df_parallel", self._level)
         graph.define("gap", "g", "ybar1 - ybar2 + beta * (xbar2 - xbar1)")
-        graph.define("gap_factor", "c", f"1 / {w}1 + 1 / {w}2 + (xbar2 - xbar1) ** 2 / (Sxx1 + Sxx2)")
+        graph.define(
+            "gap_factor", "c", f"1 / {w}1 + 1 / {w}2 + (xbar2 - xbar1) ** 2 / (Sxx1 + Sxx2)"
+        )
         self._interval("gap", "g", "s2_parallel * gap_factor", "t_crit_parallel")
         raw = "alpha1 - alpha2 was taken for the gap; add beta (xbar2 - xbar1), as the means of x differ"
         graph.slip(raw, gap="ybar1 - ybar2")
         graph.slip(raw, gap="ybar1 - ybar2", gap_factor=f"1 / {w}1 + 1 / {w}2")
-        graph.slip("the term beta (xbar2 - xbar1) has the wrong sign", gap="ybar1 - ybar2 - beta * (xbar2 - xbar1)")
-        graph.slip("the (xbar2 - xbar1)² term was left out of the gap's variance", gap_factor=f"1 / {w}1 + 1 / {w}2")
+        graph.slip(
+            "the term beta (xbar2 - xbar1) has the wrong sign",
+            gap="ybar1 - ybar2 - beta * (xbar2 - xbar1)",
+        )
+        graph.slip(
+            "the (xbar2 - xbar1)² term was left out of the gap's variance",
+            gap_factor=f"1 / {w}1 + 1 / {w}2",
+        )
         if tested:
             graph.routes.append({"gap": "alpha1 - alpha2 + beta * (xbar2 - xbar1)"})
             other = "the variance of the different-lines model was used for the parallel one"
@@ -201,4 +256,7 @@ class _Working:
         self.graph.define(name, "F", f"({gain}) / {self._k - 1} / {variance}")
         define_f(self.graph, f"{name}_crit", self._k - 1, df, self._alpha)
         if self._k > 2:
-            self.graph.slip("the extra sum of squares was not divided by its df", **{name: f"({gain}) / {variance}"})
+            self.graph.slip(
+                "the extra sum of squares was not divided by its df",
+                **{name: f"({gain}) / {variance}"},
+            )

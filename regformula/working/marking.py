@@ -38,10 +38,17 @@ def mark_class(graph: Graph, answers: Any, digits: int) -> pd.DataFrame:
         students.append(by_name.get(others[0], "").strip() if others else label)
         carried = {name: by_name.get(name, "") for name in others[1:] if name}
         too_long = any(cell.strip() for cell in cells[len(source.names) :])
-        rows.append(carried | _marks(graph, {name: by_name.get(name, "") for name in asked}, digits, too_long))
+        rows.append(
+            carried
+            | _marks(graph, {name: by_name.get(name, "") for name in asked}, digits, too_long)
+        )
     if not rows:
         raise RegformulaError("The answers have a header but no students.")
-    marks = table({name: [row[name] for row in rows] for name in rows[0]}, students, others[0] if others else "row")
+    marks = table(
+        {name: [row[name] for row in rows] for name in rows[0]},
+        students,
+        others[0] if others else "row",
+    )
     marks.attrs["unmarked"] = [name for name in others[1:] if name]
     return marks
 
@@ -52,7 +59,9 @@ def _students(source: Table) -> Iterator[tuple[Any, list[str]]]:
         numbered = islice(enumerate(source.rows(), 1), source.header_row + 1, None)
         yield from ((number, list(row)) for number, row in numbered if "".join(row).strip())
         return
-    for columns, rows in source.pieces(Request(dict.fromkeys(filter(None, source.names), "labels"))):
+    for columns, rows in source.pieces(
+        Request(dict.fromkeys(filter(None, source.names), "labels"))
+    ):
         written = []
         for column in columns.values():
             assert isinstance(column.values, Labels)
@@ -78,5 +87,10 @@ def _marks(graph: Graph, cells: dict[str, str], digits: int, too_long: bool) -> 
         verdicts[name] = found.verdict
         if found.verdict == "wrong":
             reason = found.explanation.removeprefix(FIRST_SLIP)
-            comments.append(f"{name} is {found.exact:.6g}, not {cells[name].strip()}: {reason[0].lower()}{reason[1:]}")
-    return verdicts | {"credited": sum(v in CREDITED for v in verdicts.values()), "comments": " ".join(comments)}
+            comments.append(
+                f"{name} is {found.exact:.6g}, not {cells[name].strip()}: {reason[0].lower()}{reason[1:]}"
+            )
+    return verdicts | {
+        "credited": sum(v in CREDITED for v in verdicts.values()),
+        "comments": " ".join(comments),
+    }

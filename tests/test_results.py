@@ -1,0 +1,174 @@
+"""One contract for every kind of result, contrasts, and comparisons."""
+
+import re
+
+import numpy as np
+import pytest
+from helpers import close, refused, same_numbers
+from statsmodels.base.model import LikelihoodModelResults
+from statsmodels.stats.anova import anova_lm
+
+import regformula as rf
+from regformula.inference import nested
+
+VOCABULARY = ["estimate", "std_error", "df", "statistic", "p_value", "ci_low", "ci_high"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "names"),
+    [
+        ("y ~ g * x", "alpha1 beta1 alpha2 beta2"),
+        ("y ~ g + x", "alpha1 alpha2 beta"),
+        ("y ~ x", "alpha beta"),
+        ("y ~ z + g * x", "alpha1 beta1 alpha2 beta2 z"),
+        ("y ~ x + z", "beta0 beta1 beta2"),
+        ("y ~ x + z + w", "beta0 beta1 beta2 beta3"),
+        ("y ~ x * z", "Intercept x z x:z"),
+    ],
+)
+def test_contract(two_groups, formula, names):
+    result = rf.fit(formula, two_groups)
+    assert list(result.parameters.index) == names.split()
+    assert list(result.parameters) == list(result.coefficients) == VOCABULARY
+    assert list(result.models) == ["formula", "df_resid", "rss", "r_squared"]
+    assert list(result.tests) == [
+        "reduced",
+        "full",
+        "df",
+        "df_resid",
+        "sum_sq",
+        "statistic",
+        "p_value",
+    ]
+    same_numbers(result.contrast(np.eye(len(names.split()))), result.parameters)
+    same_numbers(result.contrast(list(result.coefficients.index)), result.coefficients)
+    close(result.predict(two_groups)["estimate"], result.diagnostics()["fitted"])
+    close(result.sigma**2, result.to_statsmodels().scale)
+    assert isinstance(result.chosen, rf.Result) and result.chosen.n == result.n
+    assert "<table" in result._repr_html_() and "<math" in result.steps()._repr_html_()
+    assert not re.search(r"are equal|\bnan\b", str(result) + str(result.steps()))
+
+
+def test_numbers_come_from_t_test_and_two_model_anova(two_groups, monkeypatch):
+    t_test, sizes = LikelihoodModelResults.t_test, []
+
+    def doubled(self, *args, **kwargs):
+        found = t_test(self, *args, **kwargs)
+        found.sd = 2 * found.sd
+        return found
+
+    before = rf.fit("y ~ g * x", two_groups).slopes()
+    monkeypatch.setattr(LikelihoodModelResults, "t_test", doubled)
+    monkeypatch.setattr(
+        nested, "anova_lm", lambda *models: sizes.append(len(models)) or anova_lm(*models)
+    )
+    result = rf.fit("y ~ g * x", two_groups)
+    close(result.slopes().eval("ci_high - ci_low"), 2 * before.eval("ci_high - ci_low"))
+    assert len(result.tests) == 3 and sizes == [2, 2, 2]
+
+
+def test_contrast_spellings_and_labels(two_groups):
+    result = rf.fit("y ~ C(g) * x", two_groups)
+    expected = result.contrast([0, 1, 0, -1])
+    assert list(expected.index) == ["beta1 - beta2"]
+    for spec in (
+        "beta1 = beta2",
+        "β1 − β2",
+        "-C(g)[T.c]:x",
+        {"beta1": 1, "beta2": -1},
+        "(2*beta1 - 2*beta2) / 2",
+        "x - beta2",
+    ):
+        close(result.contrast(spec), expected)
+    assert list(result.contrast("2 * beta1 = 1, alpha2").index) == ["2*beta1 - 1", "alpha2"]
+    assert "not the gap" in result.contrast("alpha1 - alpha2")["note"].item()
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ([1, -1], "needs 4 numbers"), ([0, 0, 0, 0], "all zero"), ([0, np.nan, 0, 1], "finite"),
+        ("beta1 - beta3", "no parameter 'beta3'"), ("beta1 * beta2", "not a linear"), ("", "not a linear"),
+        ("beta1 / 0", "finite"), ("beta1 - beta1", "not a linear"), (None, "finite"), ("3", "not a linear"),
+    ],
+)  # fmt: skip
+def test_bad_contrasts(two_groups, spec, message):
+    with refused(message):
+        rf.fit("y ~ g * x", two_groups).contrast(spec)
+
+
+def test_alpha_governs_the_choice(two_groups):
+    p = rf.fit("y ~ g * x", two_groups).tests["p_value"]
+    kinds = [
+        rf.fit("y ~ g * x", two_groups, alpha=alpha).chosen.kind
+        for alpha in (p["slopes"] * 1.01, p["slopes"] * 0.99, p["intercepts"] * 0.99)
+    ]
+    assert kinds == ["different lines", "parallel lines", "single line"]
+
+
+def test_backward_elimination_refits(data):
+    """Two near copies of x are each needless given the other, but one of them must stay."""
+    frame = data.assign(twin=data.x + data.w / 50)
+    result = rf.fit("y ~ x + twin + flag", frame)
+    assert (result.tests.loc[["x", "twin"], "p_value"] > 0.05).all()
+    assert result.chosen.formula in ("y ~ x", "y ~ twin")
+    assert (
+        rf.fit("y ~ g + x + z", data).without("z").gaps().equals(rf.fit("y ~ g + x", data).gaps())
+    )
+
+
+def test_a_method_of_another_kind_is_explained(data):
+    result = rf.fit("y ~ g + block + x", data)
+    assert not hasattr(result, "gaps")
+    with refused("group="):
+        result.gaps()
+    with refused("no group"):
+        _ = rf.fit("y ~ x", data).parallel
+
+
+def test_predict_keeps_rows_in_place(data):
+    result = rf.fit("y ~ g * log(z)", data)
+    new = data[:3].assign(z=[1, np.nan, 2]).set_axis([*"pqr"])
+    assert result.predict(new)["estimate"].isna().to_dict() == {"p": False, "q": True, "r": False}
+    with refused("no level 'e'"):
+        result.predict({"g": "e", "z": 1})
+    with refused("no column 'z'"):
+        result.predict({"g": "a"})
+
+
+def test_compare_results_as_formulas(data):
+    formulas = ["y ~ g * x + z", "y ~ 1", "y ~ x", "y ~ x + g"]
+    expected = rf.compare(*formulas, data=data)
+    assert list(expected.models.index) == ["y ~ 1", "y ~ x", "y ~ x + g", "y ~ g * x + z"]
+    results = [
+        rf.fit(formula, data.sample(frac=1, random_state=i)) for i, formula in enumerate(formulas)
+    ]
+    same_numbers(rf.compare(*results).tests, expected.tests)
+    assert "fits better" in str(expected) and "<table" in expected._repr_html_()
+    close(
+        rf.compare("y ~ dose", "y ~ C(dose)", data=data).tests["statistic"],
+        rf.fit("y ~ dose", data, error="pure").tests.loc["lack of fit", "statistic"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("formulas", "message"),
+    [
+        (["y ~ g * x", "y ~ g / x"], "same model"),
+        (["y ~ x", "y ~ 0 + x + z + w"], "lacks Intercept"),
+        (["y ~ g + x", "y ~ block * x + z"], "lacks g"),
+        (["y ~ I(z + 1e9)", "y ~ x + w"], "lacks I"),
+        (["y ~ x"], "two or more"),
+    ],
+)
+def test_compare_refusals(data, formulas, message):
+    with refused(message):
+        rf.compare(*formulas, data=data)
+
+
+def test_compare_refuses_results_on_other_data(data):
+    small = rf.fit("y ~ x", data)
+    with refused("values of y differ"):
+        rf.compare(small, rf.fit("y ~ x + z", data.assign(y=data.y + 1)))
+    with refused("weights"):
+        rf.compare(small, rf.fit("y ~ x + z", data, weights="w"))
