@@ -165,7 +165,7 @@ class Study:
             source = self.pure_fit if self.options.error == "pure" else fit
             cov = self.options.cov
             matrix = robust.robust_covariance(fit, self.rows(f"cov={cov!r}"), cov) if cov else None
-            self._cache[fit] = Estimator(fit, ErrorTerm(source.rss, source.df_resid), matrix)
+            self._cache[fit] = Estimator(fit, self._error(source), matrix)
         estimator: Estimator = self._cache[fit]
         return estimator
 
@@ -179,7 +179,7 @@ class Study:
             self._cache[small, large, source] = (
                 wald_test(small, self.estimator(full))
                 if self.options.cov
-                else f_test(small, large, ErrorTerm(source.rss, source.df_resid))
+                else f_test(*map(self._error, (small, large, source)))
             )
         test: FTest = self._cache[small, large, source]
         return test
@@ -230,7 +230,11 @@ class Study:
         fit = self.fit(model)
         if self.options.error != "pure" or fit.df_resid <= self.pure_fit.df_resid:
             return None
-        return f_test(fit, self.pure_fit, ErrorTerm(self.pure_fit.rss, self.pure_fit.df_resid))
+        return f_test(*map(self._error, (fit, self.pure_fit, self.pure_fit)))
+
+    def _error(self, fit: Fit) -> ErrorTerm:
+        error: ErrorTerm = self._cache.setdefault(("error", fit), ErrorTerm(fit.rss, fit.df_resid))
+        return error
 
     def _summarise(self, needs: Needs, purpose: str) -> Summary:
         sample = self.rows(purpose)

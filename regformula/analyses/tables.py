@@ -24,7 +24,7 @@ def table(
     """Build a table. `notes` has one entry for each row, and becomes a column if any is filled."""
     remarks = list(notes)
     columns = {**columns, "note": remarks} if any(remarks) else columns
-    return pd.DataFrame(columns, index=label_index(labels, name))
+    return pd.DataFrame(columns, index=label_index(labels, name), copy=False)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A pandas Series of any dtype, as numbers or labels."""
 
 import datetime
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal, TypeAlias
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from regformula.arrays import slices
 from regformula.data import spelling
 from regformula.data.columns import DATE, DURATION, Column, Labels, RowNames
 from regformula.errors import RegformulaError
@@ -17,6 +19,7 @@ from regformula.errors import RegformulaError
 Role: TypeAlias = Literal["labels", "any"]
 
 _LEVELS_INSPECTED = 2000
+_ROWS_PER_THREAD = 100_000
 
 
 def from_arrow(values: pa.Array | pa.ChunkedArray) -> "pd.Series[Any]":
@@ -76,7 +79,7 @@ def _plain(series: "pd.Series[Any]") -> "pd.Series[Any]":
 
 def _read_labels(name: str, series: "pd.Series[Any]", role: Role, rows: RowNames) -> Column:
     try:
-        labels = Labels.of(series)
+        labels = _encode(series)
     except (TypeError, pa.ArrowException) as error:
         raise RegformulaError(
             f"Column {name!r} holds lists or other containers. Give it one value in each row."
@@ -93,6 +96,19 @@ def _read_labels(name: str, series: "pd.Series[Any]", role: Role, rows: RowNames
             return _read_objects(labels, pd.to_timedelta(list(levels)))
         _refuse_values_as_text(name, labels, rows)
     return Column(labels, labels.codes == levels.index("") if "" in levels else None)
+
+
+def _encode(series: "pd.Series[Any]") -> Labels:
+    """Find the distinct values. Hashing long text is the slowest step, so it uses every core."""
+    in_arrow = isinstance(series.array, pd.arrays.ArrowExtensionArray)
+    if len(series) < 2 * _ROWS_PER_THREAD or not in_arrow or series.dtype.kind not in "OU":
+        return Labels.of(series)
+    values = pa.chunked_array(pa.array(series.array))
+    step = max(_ROWS_PER_THREAD, -(-len(values) // pa.cpu_count()))
+    with ThreadPoolExecutor() as pool:
+        parts = pool.map(lambda rows: values[rows].dictionary_encode(), slices(len(values), step))
+        encoded = pa.chunked_array([c for part in parts for c in part.chunks]).combine_chunks()
+    return Labels(encoded.indices.fill_null(-1).to_numpy(), tuple(encoded.dictionary.to_pylist()))
 
 
 def _read_objects(labels: Labels, times: pd.Index) -> Column:

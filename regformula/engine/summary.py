@@ -23,7 +23,7 @@ from regformula.formula.evaluate import Scope, level_order
 from regformula.formula.terms import Expression, columns_of
 
 # Rows are worked on in chunks that fit the processor's cache.
-CHUNK_ROWS = 16_384
+CHUNK_ROWS = 32_768
 # Numbers that were saved with 15 digits are this uncertain, relative to their size.
 STORED_RESOLUTION = 16 * EPSILON
 
@@ -285,7 +285,7 @@ def _chunks(
             np.subtract(column[chunk], start, out=row, dtype=float)
         if weights is not None:
             block[1:] *= np.sqrt(weights[chunk], out=block[0])
-        yield triangulate(block, cell[chunk].astype(np.intp), size, local, ones=weights is None)
+        yield triangulate(block, cell[chunk], size, local, ones=weights is None)
 
 
 def _tidy(summary: Summary) -> Summary:

@@ -17,6 +17,8 @@ from scipy.linalg.lapack import dgeqrf
 
 from regformula.arrays import Array
 
+_FEW = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Triangle:
@@ -32,6 +34,45 @@ class Triangle:
         return np.repeat(np.arange(groups), local), self.local.reshape(-1, columns).T.copy()
 
 
+class _ManyGroups:
+    """Sums within groups, and the reverse: giving each observation its group's value."""
+
+    def __init__(self, groups: Array, size: int) -> None:
+        self._groups = groups.astype(np.intp, copy=False)
+        self._size = size
+
+    def counts(self) -> Array:
+        return np.bincount(self._groups, minlength=self._size)
+
+    def sums(self, values: Array) -> Array:
+        return np.bincount(self._groups, values, self._size)
+
+    def spread(self, values: Array, out: Array) -> Array:
+        return np.asarray(values.take(self._groups, out=out, mode="clip"))
+
+
+class _FewGroups:
+    """The same through indicator columns. With few groups, bincount waits on its own writes."""
+
+    def __init__(self, groups: Array, size: int, length: int) -> None:
+        self._size = size
+        self._length = length
+        if size > 1:
+            self._masks = groups == np.arange(size, dtype=groups.dtype)[:, None]
+            self._indicators = self._masks.astype(float)
+
+    def counts(self) -> Array:
+        if self._size == 1:
+            return np.array([self._length])
+        return np.array([np.count_nonzero(mask) for mask in self._masks])
+
+    def sums(self, values: Array) -> Array:
+        return np.atleast_1d(values.sum() if self._size == 1 else self._indicators @ values)
+
+    def spread(self, values: Array, out: Array) -> Array:
+        return values if self._size == 1 else np.matmul(values, self._indicators, out=out)
+
+
 def triangulate(block: Array, groups: Array, size: int, local: int, ones: bool = False) -> Triangle:
     """Factor a block that has one row per column of the matrix. The block is overwritten.
 
@@ -40,25 +81,20 @@ def triangulate(block: Array, groups: Array, size: int, local: int, ones: bool =
     """
     rows = np.zeros((size, local, len(block)))
     scratch = np.empty(block.shape[1])
+    by_group = _FewGroups(groups, size, len(scratch)) if size <= _FEW else _ManyGroups(groups, size)
 
-    def sums(left: Array | None, right: Array | None) -> Array:
-        if left is None:
-            product = right
-        else:
-            product = np.multiply(left, right, out=scratch)  # type: ignore[arg-type]
-        if size > 1:
-            return np.bincount(groups, product, size)
-        return np.array([len(scratch) if product is None else product.sum()])
+    def sums(left: Array | None, right: Array) -> Array:
+        return by_group.sums(right if left is None else np.multiply(left, right, out=scratch))
 
     for i in range(local):
         pivot = None if ones and i == 0 else block[i]
-        squares = sums(pivot, pivot)
+        squares = by_group.counts() if pivot is None else sums(pivot, pivot)
         rows[:, i, i] = length = np.sqrt(squares)
         squares[squares == 0] = 1
         for j in range(i + 1, len(block)):
             slopes = sums(pivot, block[j]) / squares
             rows[:, i, j] = slopes * length
-            fitted = slopes.take(groups, out=scratch, mode="clip") if size > 1 else slopes
+            fitted = by_group.spread(slopes, scratch)
             block[j] -= fitted if pivot is None else np.multiply(fitted, pivot, out=scratch)
     if len(block) - local > 1:
         return Triangle(rows, _upper_factor(block[local:].T), np.zeros(size))

@@ -42,7 +42,7 @@ class Estimator:
 
     def critical(self, level: float) -> float:
         """Give the half-width of a two-sided interval in standard errors, or NaN if there is none."""
-        unit = small_ols(np.zeros(1), ErrorTerm(self.error.df, self.error.df))
+        unit = ErrorTerm(self.error.df, self.error.df).ols
         return np.nan if self.exact else float(unit.t_test(np.eye(1)).conf_int(1 - level)[0, 1])
 
     def covariances(self, left: Combinations, right: Combinations) -> Array:

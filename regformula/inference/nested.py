@@ -1,6 +1,6 @@
 """F tests between nested models, through statsmodels' anova_lm, two models at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from statsmodels.stats.anova import anova_lm
@@ -11,7 +11,7 @@ from regformula.engine.design import Design
 from regformula.engine.fit import Fit
 from regformula.formula.terms import Term
 from regformula.inference.contrasts import Estimator
-from regformula.inference.ols import ErrorTerm, small_ols
+from regformula.inference.ols import ErrorTerm
 
 
 @dataclass(frozen=True)
@@ -29,27 +29,23 @@ class FTest:
         return self.sum_sq != 0 if np.isnan(self.p_value) else self.p_value <= alpha
 
 
-def f_test(reduced: Fit, full: Fit, error: ErrorTerm) -> FTest:
-    """Test the fall in the residual sum of squares against an error term."""
-    df, gain = reduced.df_resid - full.df_resid, max(reduced.rss - full.rss, 0.0)
+def f_test(reduced: ErrorTerm, full: ErrorTerm, error: ErrorTerm) -> FTest:
+    """Test the fall in the residual sum of squares between two models against an error term."""
+    df, gain = reduced.df - full.df, max(reduced.sum_sq - full.sum_sq, 0.0)
     if error.sum_sq == 0:
         return FTest(df, error.df, gain)
-    return FTest(df, error.df, gain, *_anova(gain, df, error))
-
-
-def _anova(gain: float, df: int, error: ErrorTerm) -> tuple[float, float]:
-    """Give F and p. Both models carry the chosen error, so the denominator has its own df."""
-    smaller = small_ols(np.zeros(1), ErrorTerm(error.sum_sq + gain, error.df + df))
-    table = anova_lm(smaller, small_ols(np.zeros(1), error))
-    row = dict(zip(table.columns, table.to_numpy()[1], strict=True))
-    return max(float(row["F"]), 0.0), float(row["Pr(>F)"])
+    if error != full:  # both models must carry this error, for the denominator to have its df
+        reduced, full = ErrorTerm(error.sum_sq + gain, error.df + df), error
+    table = anova_lm(reduced.ols, full.ols)
+    row = dict(zip(table.columns.tolist(), table.to_numpy()[1], strict=True))
+    return FTest(df, error.df, gain, max(float(row["F"]), 0.0), float(row["Pr(>F)"]))
 
 
 def wald_test(reduced: Fit, full: Estimator) -> FTest:
     """Test, with a robust covariance, the directions that the reduced model lacks."""
     assert full.robust is not None
     if full.exact:
-        return f_test(reduced, full.fit, full.error)
+        return f_test(ErrorTerm(reduced.rss, reduced.df_resid), full.error, full.error)
     rows = full.fit.design.summary.rows
     large, small = (fit.whiten(fit.design.combinations(rows)[0]) for fit in (full.fit, reduced))
     overlap = large.gram(full.fit.design.size, small, reduced.design.size, np.ones(len(rows)))
@@ -60,8 +56,9 @@ def wald_test(reduced: Fit, full: Estimator) -> FTest:
         return FTest(df, full.error.df, np.nan)
     # On these axes the effects are independent with unit variance, so Wald's F is an ordinary F.
     effects = full.fit.effects @ extra @ axes / np.sqrt(variances)
-    test = _anova(float(effects @ effects), df, ErrorTerm(full.error.df, full.error.df))
-    return FTest(df, full.error.df, np.nan, *test)
+    unit = ErrorTerm(full.error.df, full.error.df)
+    test = f_test(ErrorTerm(unit.sum_sq + float(effects @ effects), unit.df + df), unit, unit)
+    return replace(test, sum_sq=np.nan)
 
 
 def term_outside(small: Design, large: Fit) -> Term | None:

@@ -7,6 +7,7 @@ this layer.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,11 @@ class ErrorTerm:
     def variance(self) -> float:
         """The estimate of σ²."""
         return self.sum_sq / self.df
+
+    @cached_property
+    def ols(self) -> Any:
+        """A statsmodels fit that has this error, which is all that anova_lm reads."""
+        return small_ols(np.zeros(1), self)
 
 
 def small_ols(effects: Array, error: ErrorTerm) -> Any:

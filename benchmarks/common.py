@@ -1,0 +1,39 @@
+"""Data and timing that the benchmarks share."""
+
+import gc
+import time
+
+import numpy as np
+import pandas as pd
+
+from regformula import fit
+
+
+def make_rows(rows, groups, text=False, seed=1):
+    """Simulate lines in shuffled groups, with a second factor z."""
+    random = np.random.default_rng(seed)
+    codes = random.permutation(np.arange(rows) % max(groups, 1))
+    x = random.normal(50, 10, rows) + codes % 5
+    z = random.normal(size=rows) + 0.02 * x
+    y = 3 + codes % 3 + (0.5 + 0.001 * (codes % 2)) * x + 0.1 * z + random.normal(size=rows)
+    g = pd.Categorical.from_codes(codes, [f"g{i:05}" for i in range(max(groups, 1))])
+    return pd.DataFrame({"g": g.astype(str) if text else g, "x": x, "z": z, "y": y})
+
+
+def job(frame, groups):
+    """Run fit, tests and one slope contrast. Gives the first F and the contrast's estimate."""
+    result = fit("y ~ C(g) * x" if groups else "y ~ x + z", frame)
+    weights = np.zeros(2 * groups or 3)
+    weights[[1, 3 if groups else 2]] = 1, -1
+    return result.tests["statistic"].iloc[0], result.contrast(weights)["estimate"].iloc[0]
+
+
+def timed(work, seconds=2.0):
+    """Give the best time in milliseconds of as many runs as fit in the time, and the answer."""
+    gc.collect()
+    times, deadline = [], time.perf_counter() + seconds
+    while not times or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        answer = work()
+        times.append(time.perf_counter() - start)
+    return 1000 * min(times), answer
