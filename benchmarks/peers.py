@@ -93,7 +93,8 @@ def measure(rows, groups, text, targets, rscript):
     times = {name: ms for name, (ms, _) in peers.items()}
     times["sums alone"] = timed(partial(sums_alone, frame, groups))[0]
     verdicts = [
-        f"{times[name] / own:.1f}× {name} ({'met' if times[name] / own >= aim else 'missed'}: {aim}×)"
+        f"{times[name] / own:.1f}× {name} ({'met' if times[name] / own >= aim else 'missed'}: "
+        f"{aim}×)"
         for name, aim in targets.items()
         if name in times
     ]

@@ -58,7 +58,8 @@ def large_files(rows):
             resident = int(re.search(r"VmHWM:\s+(\d+)", output)[1]) * 1024
             size = path.stat().st_size
             print(
-                f"{rows:,} rows of {suffix}, {size / 1e6:,.0f} MB: {ms / 1000:.1f} s, {resident / 1e6:.0f} MB resident"
+                f"{rows:,} rows of {suffix}, {size / 1e6:,.0f} MB: {ms / 1000:.1f} s, "
+                f"{resident / 1e6:.0f} MB resident"
             )
 
 

@@ -1,5 +1,6 @@
 """The command line. It is the only module that prints or exits."""
 
+import gc
 import io
 import sys
 from pathlib import Path
@@ -88,7 +89,11 @@ def main(formula: str | None, file: str | None, example: str | None, **options: 
             stream.reconfigure(errors="backslashreplace")
     try:
         data = _data(formula, file, example)
+        gc.disable()  # importing the numeric libraries makes many objects, none of them garbage
         from regformula.command import Outputs, run
+
+        gc.freeze()
+        gc.enable()
 
         outputs = Outputs(**{name: options.pop(name) for name in Outputs.__dataclass_fields__})
         options["x_means"] = _read_means(options["x_means"])

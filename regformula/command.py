@@ -12,6 +12,7 @@ import pandas as pd
 
 from regformula import api
 from regformula.errors import RegformulaError
+from regformula.report.blocks import Block
 from regformula.report.document import Document
 from regformula.report.overview import contrasts_overview, marks_overview
 from regformula.report.saving import spreadsheet_csv, write_files
@@ -39,7 +40,7 @@ def run(
     _check_paths(data, outputs)
     result: Result = api.fit(formula, api.example(example) if example else data, **options)
     extra: dict[str, pd.DataFrame] = {}
-    blocks = []
+    blocks: list[Block] = []
     if outputs.contrasts:
         extra["contrasts"] = result.contrast(list(outputs.contrasts))
         blocks += contrasts_overview(extra["contrasts"], options["level"])

@@ -50,10 +50,15 @@ def test_lost_means_withhold_heights(both, name, rows):
     assert rf.fit(f"z ~ g * {name}", centred, alpha=1e-9).chosen.kind == "parallel lines"
     assert "gap" not in result.quantities and "lost" in str(result.steps())
     for call in (
-        result.gaps, result.means, result.regions, lambda: result.single, lambda: result.crossing(9),
-        lambda: result.shelf_life(lower=1), lambda: result.parallel.potency(log_base=2),
+        result.gaps,
+        result.means,
+        result.regions,
+        lambda: result.single,
+        lambda: result.crossing(9),
+        lambda: result.shelf_life(lower=1),
+        lambda: result.parallel.potency(log_base=2),
         lambda: result.parallel.without("g"),
-    ):  # fmt: skip
+    ):
         with refused("x_means"):
             call()
     with refused("x_means"):

@@ -21,12 +21,24 @@ import regformula as rf
         ("y ~ x", "g", "single line"),
         ("y ~ x + sqrt(z)", None, "two-factor"),
         ("y ~ x + z + w", None, "multi-factor"),
-        *((f, None, "general") for f in [
-            "y ~ C(block) + C(g) + x", "y ~ x + C(g):x", "y ~ g * block", "y ~ g + x + z", "y ~ 0 + x",
-            "y ~ x + I(x**2)", "y ~ g * x + I(x**2)", "y ~ g * poly(x, 2)", "y ~ 1", "y ~ x * z", "y ~ cr(x, df=4)",
-        ]),
+        *(
+            (f, None, "general")
+            for f in [
+                "y ~ C(block) + C(g) + x",
+                "y ~ x + C(g):x",
+                "y ~ g * block",
+                "y ~ g + x + z",
+                "y ~ 0 + x",
+                "y ~ x + I(x**2)",
+                "y ~ g * x + I(x**2)",
+                "y ~ g * poly(x, 2)",
+                "y ~ 1",
+                "y ~ x * z",
+                "y ~ cr(x, df=4)",
+            ]
+        ),
     ],
-)  # fmt: skip
+)
 def test_kinds(data, formula, group, kind):
     result = rf.fit(formula, data, group=group)
     assert result.kind == kind
@@ -68,12 +80,29 @@ def test_dot_takes_the_other_columns(data):
 @pytest.mark.parametrize(
     "term",
     [
-        "__import__('os').getcwd()", "open('made', 'w')", "x.__class__()", "I(x).real", "I(x[0])",
-        "I([v for v in x])", "I((lambda: 1)())", "np.load('made')", "np.log(x, out=z)", "sqrt(x, z)",
-        "I(f'{x}')", "eval('1')", "C(g, print('hi'))", "I(x if z else w)", "I(x := 1)", "I(x @ x)",
-        "I('a' * 10**10 + x)", "I(x + 9**9**9**9)", "I([0] * 10**10 + x)", "log(*x)", "log(**x)",
+        "__import__('os').getcwd()",
+        "open('made', 'w')",
+        "x.__class__()",
+        "I(x).real",
+        "I(x[0])",
+        "I([v for v in x])",
+        "I((lambda: 1)())",
+        "np.load('made')",
+        "np.log(x, out=z)",
+        "sqrt(x, z)",
+        "I(f'{x}')",
+        "eval('1')",
+        "C(g, print('hi'))",
+        "I(x if z else w)",
+        "I(x := 1)",
+        "I(x @ x)",
+        "I('a' * 10**10 + x)",
+        "I(x + 9**9**9**9)",
+        "I([0] * 10**10 + x)",
+        "log(*x)",
+        "log(**x)",
     ],
-)  # fmt: skip
+)
 def test_a_formula_is_not_a_program(data, tmp_path, monkeypatch, capsys, term):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(rf.RegformulaError):

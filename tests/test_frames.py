@@ -167,7 +167,7 @@ def test_float32_rounding_is_not_a_signal(data):
         (lambda d: d.groupby("g").head(2), {}, "Too few rows"),
         (lambda d: d.set_index("x"), {}, "reset_index"),
         (lambda d: d.to_numpy(), {}, "must be a pandas"),
-        (lambda d: {"g": "ab", "x": [1, 2], "y": [1, 2, 3]}, {}, "differ in length"),
+        (lambda _: {"g": "ab", "x": [1, 2], "y": [1, 2, 3]}, {}, "differ in length"),
         (lambda d: {"g": d.g, "x": d.x, "y": d.y[::-1]}, {}, "different indexes"),
     ],
 )

@@ -19,18 +19,42 @@ seeds = st.integers(0, 10**6)
 frames = st.builds(simulated, seeds, st.integers(2, 5))
 SPELLINGS = {
     "different lines": [
-        "y ~ C(g) + C(g):x_c", "y ~ C(g) * x", "y ~ x * g", "y ~ g / x", "y ~ 0 + C(g) + C(g):x",
-        "y ~ C(g, Sum) * center(x)", "y ~ factor(g) + x + x:g", "y ~ (g + x)^2",
+        "y ~ C(g) + C(g):x_c",
+        "y ~ C(g) * x",
+        "y ~ x * g",
+        "y ~ g / x",
+        "y ~ 0 + C(g) + C(g):x",
+        "y ~ C(g, Sum) * center(x)",
+        "y ~ factor(g) + x + x:g",
+        "y ~ (g + x)^2",
     ],
     "parallel lines": ["y ~ C(g) + x_c", "y ~ x + g", "y ~ 0 + C(g) + x", "y ~ g * x - g:x"],
-}  # fmt: skip
+}
 PATSY_FORMULAS = [
-    "y ~ C(g) * x", "y ~ g / x", "y ~ 0 + g + g:x", "y ~ C(g, Sum) * center(x)", "y ~ x", "y ~ 1",
-    "y ~ C(g, Helmert) + x", "y ~ C(g, Poly) * x", "y ~ 0 + C(g, Diff) + x", "y ~ x + z", "y ~ 0 + x",
-    "y ~ b + z + g * x", "y ~ 0 + b + g * x", "y ~ 0 + g * x + b + b:z", "y ~ x + C(g):x", "y ~ g * b",
-    "y ~ x * z", "y ~ g:b + x", "y ~ C(g, Treatment('g01')) * standardize(x)", "y ~ 0 + g",
-    "np.exp(y / 9) ~ np.log(w) + z + x", "y ~ b * bs(x, df=3)", "y ~ I(x > 10) * z",
-]  # fmt: skip
+    "y ~ C(g) * x",
+    "y ~ g / x",
+    "y ~ 0 + g + g:x",
+    "y ~ C(g, Sum) * center(x)",
+    "y ~ x",
+    "y ~ 1",
+    "y ~ C(g, Helmert) + x",
+    "y ~ C(g, Poly) * x",
+    "y ~ 0 + C(g, Diff) + x",
+    "y ~ x + z",
+    "y ~ 0 + x",
+    "y ~ b + z + g * x",
+    "y ~ 0 + b + g * x",
+    "y ~ 0 + g * x + b + b:z",
+    "y ~ x + C(g):x",
+    "y ~ g * b",
+    "y ~ x * z",
+    "y ~ g:b + x",
+    "y ~ C(g, Treatment('g01')) * standardize(x)",
+    "y ~ 0 + g",
+    "np.exp(y / 9) ~ np.log(w) + z + x",
+    "y ~ b * bs(x, df=3)",
+    "y ~ I(x > 10) * z",
+]
 
 
 @given(frames, st.sampled_from(list(SPELLINGS)))
@@ -218,7 +242,7 @@ def test_any_text_gives_a_result_or_a_regformula_error(pieces, start):
 
 
 def test_default_tests_and_intervals_hold_their_level():
-    """With one true line, 600 samples should err 30 times each; 14 to 48 is over 3 SD either way."""
+    """With one true line, 600 samples should err 30 times; 14 to 48 is 3 SD either way."""
     frame, random = simulated(5, groups=4, least=3, most=6), np.random.default_rng(2024)
     errors = []
     for _ in range(600):
@@ -227,10 +251,12 @@ def test_default_tests_and_intervals_hold_their_level():
         )
         intervals = [result.slope_differences(), result.parallel.gaps()]
         x = result.crossing(2 + 3 * 11 + random.normal()).iloc[0]
-        errors.append([
-            *(result.tests["p_value"] < 0.05),
-            *(((table["ci_low"] > 0) | (table["ci_high"] < 0)).any() for table in intervals),
-            not x["ci_low"] < 11 < x["ci_high"],
-            result.regions(simultaneous=True)["differ"].iloc[0] != "nowhere",
-        ])  # fmt: skip
+        errors.append(
+            [
+                *(result.tests["p_value"] < 0.05),
+                *(((table["ci_low"] > 0) | (table["ci_high"] < 0)).any() for table in intervals),
+                not x["ci_low"] < 11 < x["ci_high"],
+                result.regions(simultaneous=True)["differ"].iloc[0] != "nowhere",
+            ]
+        )
     assert all(14 <= count <= 48 for count in np.sum(errors, axis=0))

@@ -84,7 +84,7 @@ def test_gulls(book):
 
 
 def test_soap_whiteside_and_cats(book):
-    # Published as 22.646, cut short. R's anova(lm(scrap ~ speed), lm(scrap ~ line * speed)) has more.
+    # Published as 22.646, cut short. R: anova(lm(scrap ~ speed), lm(scrap ~ line * speed))
     printed(
         rf.fit("scrap ~ line * speed", book("soap")).tests.loc[["lines", "slopes"], "statistic"],
         "22.6465343 1.8802",
@@ -123,7 +123,7 @@ def test_johnson_neyman(book):
 )
 @pytest.mark.parametrize("formula", ["Potency ~ Batch * Month", "Potency ~ Batch + Month"])
 def test_shelf_lives(book, formula, batches, model, months, test, statistic):
-    rows = book("stability_potency").query("Batch in @batches.split()")
+    rows = book("stability_potency").query(f"Batch in {batches.split()}")
     life = rf.fit(formula, rows).shelf_life(lower=95)
     assert set(life["model"]) == {model}
     printed(life["estimate"].min(), months)

@@ -87,11 +87,18 @@ def test_contrast_spellings_and_labels(two_groups):
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
-        ([1, -1], "needs 4 numbers"), ([0, 0, 0, 0], "all zero"), ([0, np.nan, 0, 1], "finite"),
-        ("beta1 - beta3", "no parameter 'beta3'"), ("beta1 * beta2", "not a linear"), ("", "not a linear"),
-        ("beta1 / 0", "finite"), ("beta1 - beta1", "not a linear"), (None, "finite"), ("3", "not a linear"),
+        ([1, -1], "needs 4 numbers"),
+        ([0, 0, 0, 0], "all zero"),
+        ([0, np.nan, 0, 1], "finite"),
+        ("beta1 - beta3", "no parameter 'beta3'"),
+        ("beta1 * beta2", "not a linear"),
+        ("", "not a linear"),
+        ("beta1 / 0", "finite"),
+        ("beta1 - beta1", "not a linear"),
+        (None, "finite"),
+        ("3", "not a linear"),
     ],
-)  # fmt: skip
+)
 def test_bad_contrasts(two_groups, spec, message):
     with refused(message):
         rf.fit("y ~ g * x", two_groups).contrast(spec)

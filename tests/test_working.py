@@ -227,11 +227,17 @@ def test_simulated_students():
 def test_marking_a_class(phosphorus, tmp_path):
     path = tmp_path / "answers.csv"
     path.write_text(
-        "Week 3\nname,beta1,F_crit,tutor\ns1,1.790,3.68,t\ns2,,six,t\ns3,1,79,3,68,t\ns4,1.843,6.36,t\nstudent five\n"
+        "Week "
+        "3\nname,beta1,F_crit,tutor\ns1,1.790,3.68,t\n"
+        "s2,,six,t\ns3,1,79,3,68,t\ns4,1.843,6.36,t\nstudent five\n"
     )
     marks = phosphorus.mark(path)
     assert marks[["beta1", "F_crit"]].to_numpy().tolist() == [
-        ["right", "right"], ["blank", "unreadable"], ["unreadable"] * 2, ["wrong"] * 2, ["blank"] * 2,
-    ]  # fmt: skip
+        ["right", "right"],
+        ["blank", "unreadable"],
+        ["unreadable"] * 2,
+        ["wrong"] * 2,
+        ["blank"] * 2,
+    ]
     assert marks["credited"].tolist() == [2, 0, 0, 0, 0]
     assert "one-factor slope" in marks.loc["s4", "comments"]

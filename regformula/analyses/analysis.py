@@ -108,7 +108,7 @@ class Analysis:
 
     @cached_property
     def eliminated(self) -> tuple[list[tuple[Term, float]], Model]:
-        """Drop the weakest term while its p exceeds alpha: the terms with their p, and what is left."""
+        """The terms that backward elimination drops, each with its p, and the model left."""
         dropped: list[tuple[Term, float]] = []
         current: Analysis = self
         while (weakest := current._weakest_term(self.model)) is not None:

@@ -77,7 +77,10 @@ def recovered(
     for group in groups:
         offsets = _offsets(sample, column, raw, group.expression)
         if offsets is not None:
-            note = f"{column} is {raw} centred within {group.title}, so {raw} was used to compare the groups."
+            note = (
+                f"{column} is {raw} centred within {group.title}, so {raw} was used to compare "
+                "the groups."
+            )
             return Call(CENTRED, (Name(raw), group.expression), (("offsets", offsets),)), note
     if groups:
         return None
@@ -85,7 +88,10 @@ def recovered(
         _offsets(other, column, raw, group.expression) is not None
         for other, group in _other_groupings(table, [column, raw], sample.source.request.weights)
     ):
-        note = f"{column} is {raw} with means taken off, so {raw} was used, centred about its overall mean."
+        note = (
+            f"{column} is {raw} with means taken off, so {raw} was used, centred about its "
+            "overall mean."
+        )
         return Call("center", (Name(raw),)), note
     return None
 
@@ -130,9 +136,9 @@ def lost_means(sample: Sample, summary: Summary, model: Model, table: Table) -> 
         sums = GroupSums.of(summary, model)
         means, deviation = sums.x_mean + sums.x_origin, sums.x_deviation
         if isinstance(x, Name) and not raw_name(x.name):
-            if deviation and (np.abs(means) <= 0.05 * deviation / np.sqrt(sums.n)).all():
-                if _are_zero(means, sums.n, _head(sample, x)):
-                    return [LostMeans(x.name, model.group)]
+            small = deviation and (np.abs(means) <= 0.05 * deviation / np.sqrt(sums.n)).all()
+            if small and _are_zero(means, sums.n, _head(sample, x)):
+                return [LostMeans(x.name, model.group)]
             if sample.source.request.weights is None:  # otherwise the plain means may be zero
                 return []
         groups = [model.group]

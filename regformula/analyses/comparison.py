@@ -54,8 +54,8 @@ def _require_nested(study: Study, small: Model, large: Model) -> None:
     term = term_outside(study.fit(small).design, study.fit(large))
     if term is not None:
         raise RegformulaError(
-            f"{first} is not nested in {second}, which lacks {term_name(term)}. An F test needs the "
-            "larger model to contain the smaller: add that term to it."
+            f"{first} is not nested in {second}, which lacks {term_name(term)}. An F test needs "
+            "the larger model to contain the smaller: add that term to it."
         )
     if study.fit(small).rank == study.fit(large).rank:
         raise RegformulaError(
@@ -111,7 +111,8 @@ def _joined(samples: Sequence[Sample]) -> Sample:
         batch = sample.source.first
         if len(batch) != len(first):
             raise RegformulaError(
-                f"The results were fitted to different rows ({len(first):,} and {len(batch):,}). {_USE_FORMULAS}"
+                f"The results were fitted to different rows ({len(first):,} and {len(batch):,}). "
+                f"{_USE_FORMULAS}"
             )
         order: slice | np.ndarray = slice(None)
         if not batch.rows.index.equals(first.rows.index) and batch.rows.index.is_unique:
@@ -121,7 +122,8 @@ def _joined(samples: Sequence[Sample]) -> Sample:
             held = columns.setdefault(name, values[order])
             if not np.array_equal(_plain(held), _plain(values[order])):
                 raise RegformulaError(
-                    f"The results were fitted to different rows: their values of {name} differ. {_USE_FORMULAS}"
+                    f"The results were fitted to different rows: their values of {name} differ. "
+                    f"{_USE_FORMULAS}"
                 )
             if isinstance(held, Labels):  # numbers serve as groups too, but not the reverse
                 columns[name] = values[order]

@@ -88,7 +88,7 @@ def _numbers(spec: Any) -> Array:
 
 
 def _read_text(analysis: Analysis, text: str) -> tuple[list[str], Array, Array, Array]:
-    """Give the names used, the weights on them, the constants, and the weights on the parameters."""
+    """Give the names used, their weights, the constants, and the weights on the parameters."""
     if len(text) > limits.FORMULA_LENGTH:
         raise RegformulaError(
             f"A contrast in text is limited to {limits.FORMULA_LENGTH:,} characters."
@@ -167,7 +167,7 @@ def _label(names: Sequence[str], weights: Array, constant: float) -> str:
     """Write a combination out, such as '2*beta1 - beta2 + 1'."""
     pieces = [
         (weights[i], ("" if abs(weights[i]) == 1 else f"{abs(weights[i]):g}*") + names[i])
-        for i in np.flatnonzero(weights)
+        for i in np.flatnonzero(weights).tolist()
     ]
     pieces += [(constant, f"{abs(constant):.12g}")] if constant else []
     text = " ".join(f"{'-' if sign < 0 else '+'} {piece}" for sign, piece in pieces)

@@ -12,6 +12,7 @@ from regformula.analyses.lines import Lines
 from regformula.arrays import Array
 from regformula.engine.fit import Fit
 from regformula.engine.residuals import FULL_LEVERAGE, residuals
+from regformula.engine.sample import stacked
 from regformula.errors import listed
 from regformula.formula.evaluate import Scope
 
@@ -27,7 +28,7 @@ _UNEQUAL_REMEDY = 'Try cov="HC3", weights= or a transformed response, and look a
 def diagnostics(analysis: Analysis) -> pd.DataFrame:
     """Tabulate every observation."""
     sample = analysis.study.all_rows("diagnostics()")
-    return sample.fold(partial(batch_diagnostics, analysis.fit), pd.concat)
+    return sample.fold(partial(batch_diagnostics, analysis.fit), stacked)
 
 
 def batch_diagnostics(fit: Fit, scope: Scope) -> pd.DataFrame:
@@ -48,7 +49,7 @@ def batch_diagnostics(fit: Fit, scope: Scope) -> pd.DataFrame:
 
 
 def cautions(analysis: Analysis) -> list[str]:
-    """Mention an outlier, an influential row, unequal variances or collinearity, if there is one."""
+    """Mention any outlier, influential row, unequal variances or strong collinearity."""
     found = []
     sample, fit = analysis.study.sample, analysis.fit
     if sample is not None and sample.source.in_memory and not fit.exact and fit.df_resid > 1:
@@ -62,8 +63,9 @@ def cautions(analysis: Analysis) -> list[str]:
         vif = analysis.vif()
         if len(large := vif[vif > LARGE_VIF]):
             found.append(
-                f"Strong collinearity: {listed(f'{name} (VIF {value:.3g})' for name, value in large.items())} "
-                "can largely be predicted from the other factors, so their separate slopes are "
+                "Strong collinearity: "
+                f"{listed(f'{name} (VIF {value:.3g})' for name, value in large.items())} can "
+                "largely be predicted from the other factors, so their separate slopes are "
                 "imprecise. Consider dropping one with without()."
             )
     return found
@@ -83,7 +85,7 @@ def _unusual_rows(
         worst = worst[np.argsort(-np.abs(size[worst]))]
         p = 2 * fit.n * special.stdtr(df, -np.abs(studentized[worst[:_ROWS_NAMED]]))
         names = [
-            f"{describe(i)}, with {detail.format(size[i], q)}"
+            f"{describe(int(i))}, with {detail.format(size[i], q)}"
             for i, q in zip(worst, p, strict=False)
         ]
         more = f"; and {len(worst) - _ROWS_NAMED:,} more" if len(worst) > _ROWS_NAMED else ""
@@ -108,7 +110,7 @@ def _unusual_rows(
 def _unequal_variances(
     analysis: Analysis, rows: pd.DataFrame, scope: Scope, outlying: Array
 ) -> list[str]:
-    """Compare the groups, then look for a trend. Outliers are set aside, or they would decide it."""
+    """Compare the groups, then look for a trend, with outliers set aside."""
     weights = 1.0 if scope.batch.weights is None else scope.batch.weights
     squares = weights * rows["residual"].to_numpy() ** 2
     free = 1 - rows["leverage"].to_numpy()
@@ -119,15 +121,14 @@ def _unequal_variances(
         df = np.bincount(groups, free - outlying)
         usable = np.flatnonzero(df >= 1)
         variances = np.bincount(groups, squares - scaled * outlying).clip(0)[usable] / df[usable]
-        if len(usable) > 1 and variances.max() > SPREAD_RATIO**2 * variances.min():
-            if (p := _bartlett(variances, df[usable])) < VARIANCE_LEVEL:
-                widest, tightest = (
-                    levels[usable[i]] for i in (variances.argmax(), variances.argmin())
-                )
-                return [
-                    f"Unequal variances: the residual SD is {variances.max() ** 0.5:.3g} in {widest} and "
-                    f"{variances.min() ** 0.5:.3g} in {tightest} (Bartlett p = {p:.2g}). {_UNEQUAL_REMEDY}"
-                ]
+        uneven = len(usable) > 1 and variances.max() > SPREAD_RATIO**2 * variances.min()
+        if uneven and (p := _bartlett(variances, df[usable])) < VARIANCE_LEVEL:
+            widest, tightest = (levels[usable[i]] for i in (variances.argmax(), variances.argmin()))
+            return [
+                f"Unequal variances: the residual SD is {variances.max() ** 0.5:.3g} in {widest} "
+                f"and {variances.min() ** 0.5:.3g} in {tightest} (Bartlett p = {p:.2g}). "
+                f"{_UNEQUAL_REMEDY}"
+            ]
     fitted, scaled = rows["fitted"].to_numpy()[~outlying], scaled[~outlying]
     fitted, scaled = fitted - fitted.mean(), scaled / (scaled.mean() or 1)
     if fitted.std() <= 1e-9 * analysis.estimator.error.variance**0.5 or not scaled.std():

@@ -12,6 +12,7 @@ from regformula.analyses.analysis import Analysis
 from regformula.analyses.prediction import read_new
 from regformula.analyses.study import Study
 from regformula.data.columns import Labels, label_index
+from regformula.engine.sample import stacked
 from regformula.engine.summary import require_width
 from regformula.errors import RegformulaError
 from regformula.formula.coding import patsy_coding
@@ -59,7 +60,7 @@ def to_statsmodels(analysis: Analysis) -> Any:
     sample = study.all_rows("to_statsmodels()")
     require_width(analysis.fit.rank)
     sample.learn(formula.expressions)
-    frame = sample.fold(_frame, pd.concat)
+    frame = sample.fold(_frame, stacked)
     factors = {f: _PatsyFactor(study, f, frame) for f in (formula.response, *formula.factors)}
     terms = [patsy.Term([factors[factor] for factor in term]) for term in formula.terms]
     description = patsy.ModelDesc([patsy.Term([factors[formula.response]])], terms)

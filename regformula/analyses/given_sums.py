@@ -61,7 +61,8 @@ def study_from_sums(
     model = recognise(formula, named)
     if model.further or not (model.x or model.kind == TWO_FACTOR):
         raise RegformulaError(
-            f"from_summary fits lines, such as y ~ C(g) * x, and two factors, y ~ x1 + x2. {text} is neither."
+            f"from_summary fits lines, such as y ~ C(g) * x, and two factors, y ~ x1 + x2. {text} "
+            "is neither."
         )
     if model.x is not None and model.group is None and len(labels) == 1:
         with_group = Factor(f"C({quoted(labels[0])})", as_groups(Name(labels[0])))
@@ -110,7 +111,7 @@ def _key(name: str) -> str:
 
 
 def _names(variables: Sequence[str]) -> dict[tuple[str, ...], tuple[str, list[str]]]:
-    """For each mean and product: the centred name, and the accepted raw names, the usual one first."""
+    """For each mean and product, give its centred name and the names of its raw sum."""
     names: dict[tuple[str, ...], tuple[str, list[str]]] = {
         (v,): (f"{v}bar", [f"sum_{v}"]) for v in variables
     }
@@ -137,8 +138,9 @@ def _summary(model: Model, table: Table) -> Summary:
         found = [present[_key(name)] for name in (centred, *raw) if _key(name) in present]
         if not found:
             raise RegformulaError(
-                f"The sums lack {centred}. Give {listed(c for c, _ in needed.values())}, or in their "
-                f"place the raw sums {listed((raw[0] for _, raw in needed.values() if raw), 12)}."
+                f"The sums lack {centred}. Give {listed(c for c, _ in needed.values())}, or in "
+                "their place the raw sums "
+                f"{listed((raw[0] for _, raw in needed.values() if raw), 12)}."
             )
         chosen[which] = (found[0], _key(found[0]) != _key(centred))
     group = None if model.group is None else columns_of(model.group.expression)[0]
@@ -202,8 +204,8 @@ def _factor(
     for (i, a), (j, b) in combinations_with_replacement(enumerate(variables), 2):
         if i < j and sums[i, j] ** 2 > (sums[i, i] + slack[i]) * (sums[j, j] + slack[j]):
             raise RegformulaError(
-                f"{names[a, b][0]}² is larger than {names[a, a][0]}·{names[b, b][0]}{where}, which no "
-                "data can give. Check these sums."
+                f"{names[a, b][0]}² is larger than {names[a, a][0]}·{names[b, b][0]}{where}, "
+                "which no data can give. Check these sums."
             )
     factor = np.zeros((size, size))
     for i, variable in enumerate(variables):

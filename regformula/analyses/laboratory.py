@@ -1,4 +1,4 @@
-"""Calibration, shelf life, relative potency and equivalence of slopes: Fieller's quadratic at work."""
+"""Calibration, shelf life, potency and equivalence of slopes, all by Fieller's quadratic."""
 
 from dataclasses import replace
 from typing import Any
@@ -65,7 +65,8 @@ def shelf_life(line: Line, lower: Any, upper: Any, alpha: Any) -> pd.DataFrame:
     line.require_common_scale()
     if line.unit == DATE:
         raise RegformulaError(
-            f"{line.x.title} holds dates. Shelf life needs each batch's age, such as its months in storage."
+            f"{line.x.title} holds dates. Shelf life needs each batch's age, such as its months "
+            "in storage."
         )
     error = "pair" if line.options.cov else "largest"
     options = replace(line.options, alpha=probability("alpha", alpha), error=error)
@@ -115,8 +116,9 @@ def potency(line: Line, reference: Any, log_base: Any) -> pd.DataFrame:
     """Tabulate each preparation's potency relative to the reference."""
     if line.model.kind != PARALLEL:
         raise RegformulaError(
-            "Relative potency is the horizontal distance between parallel lines, and this result is "
-            f"for {line.model.kind}. Check parallelism with equivalence(), then use .parallel.potency()."
+            "Relative potency is the horizontal distance between parallel lines, and this result "
+            f"is for {line.model.kind}. Check parallelism with equivalence(), then use "
+            ".parallel.potency()."
         )
     line.require_common_scale()
     base = _log_base(line, log_base)
@@ -144,7 +146,8 @@ def _log_base(line: Line, given: Any) -> float:
         if written is None:
             raise RegformulaError(
                 f"Potency needs x to be a log dose, and the formula does not show the base of "
-                f"{line.x.title}. Give log_base=, such as 10 or math.e, or write log(dose) in the formula."
+                f"{line.x.title}. Give log_base=, such as 10 or math.e, or write log(dose) in the "
+                "formula."
             )
         return written
     base = finite("log_base", given)

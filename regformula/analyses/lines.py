@@ -49,8 +49,8 @@ class Line(Analysis):
         """The unweighted mean and the range of raw x in each group, where there are rows."""
         if self.study.sample is None:
             return None
-        group = self.model.group
-        spread = self.study.sample.run(MeasureSpread(self.x.expression, group and group.expression))
+        group = self.model.groups
+        spread = self.study.sample.run(MeasureSpread(self.x.expression, group))
         return spread if group is None else spread.select(self.sums.levels)
 
     @property
@@ -158,12 +158,13 @@ class Line(Analysis):
             return np.full(len(sums.levels), self.mean_x)
         if own.keywords:
             offsets = dict(own.keywords[0][1])
-            return np.array([offsets[level] for level in sums.levels]) - sums.x_origin
+            return np.array([offsets[level] - sums.x_origin for level in sums.levels])
         if self.study.weights is None or self.spread is None:
             return sums.x_mean
-        return self.spread.means - sums.x_origin
+        return np.asarray(self.spread.means - sums.x_origin)
 
     def caveat(self, weights: Array) -> str:
+        """Point out that a difference of alphas is not a gap."""
         alphas, betas = (weights[place] for place in self.places)
         if (
             betas.any()
@@ -218,8 +219,8 @@ class Line(Analysis):
         """Refuse what a further factor makes impossible to estimate."""
         if not self.fit.estimable(rows).all():
             raise RegformulaError(
-                f"{what} cannot be estimated, because a further factor is nested with the groups or "
-                "has empty cells. Take that factor out of the formula."
+                f"{what} cannot be estimated, because a further factor is nested with the groups "
+                "or has empty cells. Take that factor out of the formula."
             )
 
     def member(self, kind: str) -> "Line":
@@ -288,6 +289,7 @@ class Lines(Line):
 
     @property
     def chosen(self) -> Model:
+        """The simplest member reached by testing the slopes, then the heights."""
         model = next(iter(self.models.values()))
         for name in ("slopes", "intercepts"):
             named = self.test(name)

@@ -25,20 +25,29 @@ def study_notes(study: Study, models: Sequence[Model]) -> Iterator[str]:
     yield from study.notes
     yield from (lost.reason for lost in study.lost)
     if study.weights is not None:
-        yield f"Rows are weighted by {study.weights}, taken as inversely proportional to their variance."
+        yield (
+            f"Rows are weighted by {study.weights}, taken as inversely proportional to their "
+            "variance."
+        )
     if options.cov is not None:
         yield f"Standard errors are robust ({options.cov}), and the F tests are Wald tests."
     if options.error == "largest":
         yield "Every F test uses the error of the largest model."
     if options.error == "pure":
-        yield f"Tests and intervals use pure error from replicates, on {study.pure_fit.df_resid:,} df."
+        yield (
+            f"Tests and intervals use pure error from replicates, on {study.pure_fit.df_resid:,} "
+            "df."
+        )
         if study.pure_fit.exact:
-            yield "The replicates agree exactly, so there is no pure error, and no test or interval is given."
+            yield (
+                "The replicates agree exactly, so there is no pure error, and no test or interval "
+                "is given."
+            )
     exact = [model.formula.text for model in models if study.fit(model).exact]
     if exact:
         yield (
-            f"The data lie exactly on {listed(exact, 3)}. What is left is rounding error, so no test "
-            "or interval that rests on it is given."
+            f"The data lie exactly on {listed(exact, 3)}. What is left is rounding error, so no "
+            "test or interval that rests on it is given."
         )
 
 
@@ -61,7 +70,8 @@ def analysis_notes(analysis: Analysis) -> list[str]:
         )
     if analysis.fit.redundant:
         notes.append(
-            f"Nested factors, empty cells or a spline basis make {counted(analysis.fit.redundant, 'column')} "
+            "Nested factors, empty cells or a spline basis make "
+            f"{counted(analysis.fit.redundant, 'column')} "
             "redundant. The degrees of freedom allow for that; what cannot be estimated is NaN."
         )
     if model.kind == GENERAL and (untested := analysis.untested()):
@@ -90,6 +100,7 @@ def _possible_groups(study: Study, models: Sequence[Model]) -> Iterator[str]:
                     v == int(v) for v in values
                 ):
                     yield (
-                        f"{column.name} is numeric, with only the whole values {listed(map(int, values))}, "
-                        f"and was given a slope. If these are groups, write C({factor.name})."
+                        f"{column.name} is numeric, with only the whole values "
+                        f"{listed(map(int, values))}, and was given a slope. If these are groups, "
+                        f"write C({factor.name})."
                     )

@@ -49,7 +49,8 @@ def predict(analysis: Analysis, new: Any, interval: str) -> pd.DataFrame:
         if not (estimable := fit.estimable(means)).all():
             row = scope.batch.rows.describe(chunk.start + int(estimable.argmin()))
             raise RegformulaError(
-                f"The mean in {row} cannot be estimated: the data have no such combination of levels."
+                f"The mean in {row} cannot be estimated: the data have no such combination of "
+                "levels."
             )
         whitened = fit.whiten(means)
         estimate[chunk] = fit.estimate(means)

@@ -243,9 +243,7 @@ def _descriptive_jobs(sample: Sample, models: Sequence[Model]) -> list[Job[Any]]
     jobs: list[Job[Any]] = []
     for model in models:
         if model.x is not None:
-            jobs.append(
-                MeasureSpread(model.raw_x.expression, model.group and model.group.expression)
-            )
+            jobs.append(MeasureSpread(model.raw_x.expression, model.groups))
         terms = model.further if model.group else model.formula.terms
         for name in columns_of(
             *(f.expression for term in terms for f in term if not f.categorical)

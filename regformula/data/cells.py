@@ -195,8 +195,8 @@ class CellReader:
         ):
             if cells.any() and self._conventions.setdefault(matter, verdict) != verdict:
                 self._refuse(
-                    f"is not consistent in its {matter}: {distinct.cite(cells)}, unlike other rows. "
-                    "Write them all the same way."
+                    f"is not consistent in its {matter}: {distinct.cite(cells)}, unlike other "
+                    "rows. Write them all the same way."
                 )
         return self._conventions.get(matter)
 

@@ -100,7 +100,7 @@ def positions(labels: Iterable[Hashable], levels: Sequence[Hashable]) -> Array:
 
 
 def cells_of(codes: Sequence[Array], sizes: Sequence[int]) -> tuple[Array, Array]:
-    """Number the combinations of several codes.
+    """Enumerate the combinations of several codes.
 
     Gives each row's cell, and each cell's codes as the columns of a matrix. Cells may be unused.
     """

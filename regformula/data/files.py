@@ -62,6 +62,7 @@ class SheetTable(GridTable):
             self.notes = [f"Read the sheet {best[0]!r}.", *self.notes]
 
     def rows(self) -> Iterator[Row]:
+        """Give the sheet's rows."""
         return iter(self._rows)
 
 
@@ -108,6 +109,7 @@ class ParquetTable(Table):
         self.names = ["" if name.startswith("__index_level_") else name for name in self.names]
 
     def pieces(self, request: Request) -> Iterator[Piece]:
+        """Read just the requested columns, in batches if the file is long."""
         stored = {name: self._stored_names[self.names.index(name)] for name in request.roles}
         columns = list(stored.values())
         with (

@@ -23,6 +23,7 @@ class PandasTable(Table):
         self.names = [str(key) for key in self._keys]
 
     def require(self, names: Iterable[str]) -> None:
+        """Refuse unknown names, with a hint where one is the index."""
         for name in names:
             if name not in self.names and name in self._frame.index.names:
                 raise RegformulaError(
@@ -31,6 +32,7 @@ class PandasTable(Table):
             super().require([name])
 
     def pieces(self, request: Request) -> Iterator[Piece]:
+        """Copy the requested columns."""
         rows = RowNames(self._frame.index, place=self._place, ids=self._ids(request))
         columns = {
             name: read_series(name, self._frame[self._keys[self.names.index(name)]], role, rows)
@@ -53,6 +55,7 @@ class MappingTable(Table):
         self.names = [str(key) for key in columns]
 
     def pieces(self, request: Request) -> Iterator[Piece]:
+        """Copy the requested columns."""
         given = {name: self._columns[name] for name in request.roles or self.names[:1]}
         try:
             series = {
@@ -92,6 +95,7 @@ class ArrowLikeTable(Table):
         self.names = list(frame.collect_schema().names())
 
     def pieces(self, request: Request) -> Iterator[Piece]:
+        """Copy the requested columns."""
         import narwhals
 
         frame = self._frame.lazy().select(list(request.roles) or self.names[:1]).collect()
@@ -111,9 +115,11 @@ class DaskTable(Table):
         self.names = [str(key) for key in frame.columns]
 
     def pieces(self, request: Request) -> Iterator[Piece]:
+        """Fetch the partitions one at a time."""
         return (piece.compute() for piece in self._delayed_pieces(request))
 
     def map(self, request: Request, work: Callable[[Batch], T]) -> Iterable[T]:
+        """Apply a function to each partition, on the workers."""
         import dask
 
         def reduce(piece: Piece) -> T:

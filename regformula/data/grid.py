@@ -115,6 +115,7 @@ class GridTable(Table):
             yield arrays, pd.Index(np.array([number for number, _ in batch]))
 
     def pieces(self, request: Request) -> Iterator[Piece]:
+        """Read and interpret the cells of the requested columns."""
         columns = [self.names.index(name) for name in request.roles]
         with_ids = self.in_memory and 0 not in columns and bool(self.names[0])
         batches = self.cells([*columns, 0] if with_ids else columns)
@@ -169,9 +170,9 @@ class GridTable(Table):
         width = len(self.names)
         if _filled(row[width:]) or not self.ragged_rows_allowed:
             raise RegformulaError(
-                f"There are {counted(len(row), 'cell')} in row {number}{self.place}, but the header "
-                f"has {width}. Put quotes around a cell that contains the separator, and write NA "
-                "for a missing value."
+                f"There are {counted(len(row), 'cell')} in row {number}{self.place}, but the "
+                f"header has {width}. Put quotes around a cell that contains the separator, and "
+                "write NA for a missing value."
             )
         return [*row, *[""] * (width - len(row))]
 

@@ -39,7 +39,7 @@ def read_series(name: str, series: "pd.Series[Any]", role: Role, rows: RowNames)
     if dtype.kind in "Mm":
         return read_times(series)
     if dtype.kind in "fiu":
-        stored = np.dtype(getattr(dtype, "numpy_dtype", dtype))  # type: ignore[arg-type]
+        stored: Any = getattr(dtype, "numpy_dtype", dtype)
         if stored.kind == "f":
             stored = np.dtype(np.float64 if stored.itemsize >= 8 else np.float32)
         if isinstance(dtype, np.dtype) or not series.hasnans:

@@ -49,6 +49,7 @@ class TextTable(GridTable):
         self.refuse_totals(_split_leniently(tail_lines, self._separator))
 
     def rows(self) -> Iterator[Row]:
+        """Split the file into rows of cells."""
         number = 0
         try:
             for row in _split(self._lines(), self._separator):
@@ -62,6 +63,7 @@ class TextTable(GridTable):
             ) from error
 
     def cells(self, columns: Sequence[int]) -> Iterator[Cells]:
+        """Read the cells of some columns, quickly while the rows are regular."""
         done = self.header_row + 1
         if self._file.size >= FAST_PARSER_BYTES:
             # At an irregular row, the row-by-row reader takes over, and explains it if need be.

@@ -53,13 +53,13 @@ class Combinations:
 
     def dot(self, local: Array, shared: Array) -> Array:
         """Evaluate each row at values of the local and shared parameters."""
-        total: Array = np.einsum("mtl,mtl...->m...", self.local, local[self.groups])
-        return total + self.shared @ shared
+        own = np.einsum("mtl,mtl...->m...", self.local, local[self.groups])
+        return np.asarray(own + self.shared @ shared)
 
     def inner(self, other: "Combinations") -> Array:
         """Multiply row by row with combinations that touch the same groups."""
-        total: Array = np.einsum("mtl,mtl->m", self.local, other.local)
-        return total + np.einsum("mq,mq->m", self.shared, other.shared)
+        own = np.einsum("mtl,mtl->m", self.local, other.local)
+        return np.asarray(own + np.einsum("mq,mq->m", self.shared, other.shared))
 
     def dense(self, size: int) -> tuple[Array, Array]:
         """Give the positions of the parameters that are touched, and a matrix over just those."""

@@ -121,7 +121,8 @@ class Fit:
         x_noise += summary.rounding * lengths
         if (spreads <= x_noise).any():
             raise CannotFitError(_no_slope(design, spreads <= x_noise))
-        return noise + np.linalg.norm(self._local[:, 1, 2:] * (x_noise / spreads)[:, None], axis=0)
+        noise += np.linalg.norm(self._local[:, 1, 2:] * (x_noise / spreads)[:, None], axis=0)
+        return noise
 
     def _solve(self, pooled: Array, noise: Array) -> None:
         """Invert the shared triangle column by column, setting redundant columns aside."""
@@ -242,8 +243,8 @@ def _id_hint(design: Design) -> str:
         count = len(design.summary.levels[factor.expression])
         if count > max(3, 0.9 * design.summary.n):
             return (
-                f" {factor.title} has {count:,} different values in {design.summary.n:,} rows, so it "
-                "looks like an id or a measurement, not a group."
+                f" {factor.title} has {count:,} different values in {design.summary.n:,} rows, so "
+                "it looks like an id or a measurement, not a group."
             )
     return ""
 
@@ -252,8 +253,8 @@ def _too_few_rows(design: Design) -> str:
     parameters = design.size * len(design.local) + design.width
     return (
         f"Too few rows: the model has {counted(parameters, 'parameter')} and needs at least "
-        f"{parameters + 1:,} complete rows to estimate the error, but there are {design.summary.n:,}."
-        + (_id_hint(design) or " Add rows, or fit a smaller model.")
+        f"{parameters + 1:,} complete rows to estimate the error, but there are "
+        f"{design.summary.n:,}." + (_id_hint(design) or " Add rows, or fit a smaller model.")
     )
 
 

@@ -29,7 +29,9 @@ class Needs:
     @classmethod
     def of_terms(cls, response: Expression, terms: Iterable[Term]) -> "Needs":
         """Collect what some terms need."""
-        factors, varying, common = {}, {}, {}
+        factors: dict[Expression, None] = {}
+        varying: dict[Part, None] = {}
+        common: dict[Part, None] = {}
         for term in terms:
             levels = {factor.expression: None for factor in term if factor.categorical}
             factors |= levels

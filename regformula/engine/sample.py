@@ -41,10 +41,12 @@ class MeasureSpread:
     groups: Expression | None = None
 
     def of(self, scope: Scope) -> Spread:
+        """Reduce one batch."""
         groups = None if self.groups is None else scope.labels(self.groups)
         return Spread.of(scope.numbers(self.values).astype(float, copy=False), groups)
 
     def merge(self, parts: Sequence[Spread]) -> Spread:
+        """Combine the results of several batches."""
         return Spread.merge(parts)
 
 
@@ -55,6 +57,7 @@ class FindFewValues:
     column: str
 
     def of(self, scope: Scope) -> frozenset[float]:
+        """Reduce one batch."""
         values = scope.batch.columns[self.column]
         assert not isinstance(values, Labels)
         distinct = np.unique(values[:256])
@@ -63,6 +66,7 @@ class FindFewValues:
         return frozenset(distinct[: FEW_VALUES + 1].tolist())
 
     def merge(self, parts: Sequence[frozenset[float]]) -> frozenset[float]:
+        """Combine the results of several batches."""
         return frozenset().union(*parts)
 
 
@@ -105,9 +109,8 @@ class Sample:
             if self.source.in_memory:
                 self._done[job] = job.of(self.first)
             else:
-                jobs = [
-                    j for j in dict.fromkeys([_CountDropped(), job, *later]) if j not in self._done
-                ]
+                wanted: list[Job[Any]] = [_CountDropped(), job, *later]
+                jobs = [j for j in dict.fromkeys(wanted) if j not in self._done]
                 parts = self.source.fold(
                     partial(_run_jobs, jobs, self.recipe), partial(_merge_jobs, jobs)
                 )
@@ -129,6 +132,11 @@ class Sample:
         first = copy.copy(self.first)
         first.recipe = replace(self.recipe, functions=functions)
         return vars(self) | {"recipe": first.recipe, "first": first}
+
+
+def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Merge tables that have a row for each observation."""
+    return pd.concat(tables)
 
 
 def _can_pickle(function: object) -> bool:

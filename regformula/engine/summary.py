@@ -238,7 +238,7 @@ def _require_scale(name: str, size: float) -> None:
 def _in_use(scope: Scope, factor: Expression) -> Labels:
     labels = scope.labels(factor)
     if len(labels.levels) > limits.GROUPS:
-        _require_groups(scope.recipe.name(factor), np.count_nonzero(np.bincount(labels.codes)))
+        _require_groups(scope.recipe.name(factor), int(np.count_nonzero(np.bincount(labels.codes))))
     return labels
 
 

@@ -108,8 +108,8 @@ class Scope:
                 else np.array_equal(part, expected)
             ):
                 raise RegformulaError(
-                    f"{call.function.removeprefix(OWN)}() uses other rows than its own, so it cannot "
-                    "be applied to batches or to new rows. Compute it as a column first."
+                    f"{call.function.removeprefix(OWN)}() uses other rows than its own, so it "
+                    "cannot be applied to batches or to new rows. Compute it as a column first."
                 )
 
     def _value(self, expression: Expression) -> Any:
@@ -219,8 +219,8 @@ def level_order(
     levels = sorted_levels(used) if chosen is None else [v for v in chosen if v in present]
     if len(set(map(type, levels))) > 1 and len(set(map(str, levels))) < len(levels):
         raise RegformulaError(
-            f"{', '.join(columns_of(expression))} has labels of different types that look the same, "
-            "such as 1 and '1'. Convert the column to one type."
+            f"{', '.join(columns_of(expression))} has labels of different types that look the "
+            "same, such as 1 and '1'. Convert the column to one type."
         )
     options = dict(expression.keywords) if isinstance(expression, Call) else {}
     if "first" in options:

@@ -5,9 +5,10 @@ import warnings
 from collections.abc import Collection
 from difflib import get_close_matches
 from functools import reduce
-from typing import Any, NoReturn
+from typing import Any
 
 from regformula import limits
+from regformula.errors import RegformulaError
 from regformula.formula.functions import ALIASES, CONSTANTS, OWN, ROW_FUNCTIONS, TRANSFORMS
 from regformula.formula.terms import (
     CODINGS,
@@ -49,21 +50,22 @@ class FactorReader:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(code.strip(), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
-            self._refuse(
-                "This is not a term. Join terms with +, and put a name that has spaces in backticks."
-            )
+            raise self._error(
+                "This is not a term. Join terms with +, and put a name that has spaces in "
+                "backticks."
+            ) from None
         expression = self._expression(tree, 0)
         if not columns_of(expression):
-            self._refuse("This term uses no column of the data.")
+            raise self._error("This term uses no column of the data.")
         coding = self._coding if calls(expression, "C") else None
         return Factor(self._text.restore(code), expression, coding)
 
-    def _refuse(self, problem: str) -> NoReturn:
-        self._text.refuse(problem, *self._span)
+    def _error(self, problem: str) -> RegformulaError:
+        return self._text.error(problem, *self._span)
 
     def _expression(self, node: ast.expr, depth: int) -> Expression:
         if depth > limits.NESTING:
-            self._refuse(f"This term nests past the limit of {limits.NESTING} operations.")
+            raise self._error(f"This term nests past the limit of {limits.NESTING} operations.")
 
         def read(*children: ast.expr) -> tuple[Expression, ...]:
             return tuple(self._expression(child, depth + 1) for child in children)
@@ -72,7 +74,7 @@ class FactorReader:
             case ast.Name(id=code):
                 name = self._text.restore(code)
                 if name == ".":
-                    self._refuse(
+                    raise self._error(
                         "The dot stands for the other columns only as a term on the right."
                     )
                 return Constant(CONSTANTS[name]) if name in CONSTANTS else Name(name.strip("`"))
@@ -92,18 +94,20 @@ class FactorReader:
                 return Call(_SYMBOLS[type(op)], read(left, right))
             case ast.BoolOp(op=op, values=values) if len(values) <= limits.NESTING - depth:
                 if isinstance(values[0], ast.Constant):
-                    self._refuse("Random effects are not supported. For a fixed effect, use C(g).")
+                    raise self._error(
+                        "Random effects are not supported. For a fixed effect, use C(g)."
+                    )
                 symbol = _SYMBOLS[type(op)]
                 operands = (self._expression(value, depth + len(values)) for value in values)
                 return reduce(lambda left, right: Call(symbol, (left, right)), operands)
             case ast.Call(func=ast.Name(id=code)):
                 return self._call(self._text.restore(code), node, depth)
-        self._refuse("A term may use only columns, arithmetic, comparisons and listed functions.")
+        raise self._error("A term may use only columns, arithmetic and listed functions.")
 
     def _constant(self, node: ast.expr, depth: int) -> Any:
         expression = self._expression(node, depth + 1)
         if not isinstance(expression, Constant):
-            self._refuse("An option or list here must be plain numbers or quoted text.")
+            raise self._error("An option or list here must be plain numbers or quoted text.")
         return expression.value
 
     def _keywords(self, node: ast.Call, depth: int) -> tuple[tuple[str, Any], ...]:
@@ -136,9 +140,9 @@ class FactorReader:
             _, least, most, options = ROW_FUNCTIONS[function]
             if least <= len(args) <= most - len(keywords) and set(dict(keywords)) <= set(options):
                 return Call(function, (*args, *(Constant(value) for _, value in keywords)))
-        elif args and (function in TRANSFORMS or function.startswith(OWN)):
-            return Call(function, args, keywords)
-        self._refuse(f"{typed}() does not take these arguments.")
+        if not args or not (function in TRANSFORMS or function.startswith(OWN)):
+            raise self._error(f"{typed}() does not take these arguments.")
+        return Call(function, args, keywords)
 
     def _function(self, typed: str) -> str:
         if typed in self._own:
@@ -147,7 +151,7 @@ class FactorReader:
         if name not in _FUNCTIONS:
             nearest = get_close_matches(name, _FUNCTIONS, n=1)
             advice = _ADVICE.get(name) or (f"Did you mean {nearest[0]}()?" if nearest else "")
-            self._refuse(
+            raise self._error(
                 f"{typed}() is not a function that a formula may call. "
                 + (advice or "Pass your own with functions=.")
             )
@@ -161,7 +165,7 @@ class FactorReader:
             or not set(options) <= {"data", "contrast", "levels"}
             or node.args[3:]
         ):
-            self._refuse("C() takes a column, then optionally a coding and levels=[...].")
+            raise self._error("C() takes a column, then optionally a coding and levels=[...].")
         inner = self._expression(options["data"], depth + 1)
         if "contrast" in options:
             self._coding = self._read_coding(options["contrast"], depth)
@@ -169,7 +173,7 @@ class FactorReader:
             return Call("C", (inner,))
         levels = self._constant(options["levels"], depth)
         if not isinstance(levels, tuple) or len(set(levels)) < len(levels):
-            self._refuse("levels= must be a list of distinct labels.")
+            raise self._error("levels= must be a list of distinct labels.")
         return Call("C", (inner,), (("levels", levels),))
 
     def _read_coding(self, node: ast.expr, depth: int) -> Call | Constant:
@@ -181,4 +185,4 @@ class FactorReader:
                 return Call(name, args, self._keywords(node, depth))
             case ast.List():
                 return Constant(self._constant(node, depth))
-        self._refuse(f"A coding must be one of {', '.join(CODINGS)}, or a matrix.")
+        raise self._error(f"A coding must be one of {', '.join(CODINGS)}, or a matrix.")

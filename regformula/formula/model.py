@@ -58,18 +58,23 @@ class Model:
             name = name.removeprefix("center(").removesuffix(")")
         return Factor(name, inner)
 
+    @property
+    def groups(self) -> Expression | None:
+        """The expression that gives each row's group, if there are groups."""
+        return None if self.group is None else self.group.expression
+
     def as_kind(self, kind: str) -> "Model":
         """Give another member of this family of line models."""
         if kind == self.kind:
             return self
         assert self.x is not None and self.group is not None
         x = self.raw_x if kind == SINGLE else self.x
-        lines = {
+        lines: dict[str, list[Term]] = {
             DIFFERENT: [(self.group,), (self.group, x)],
             PARALLEL: [(self.group,), (x,)],
             SINGLE: [(x,)],
-        }[kind]
-        formula = Formula.of(self.formula.response, [(), *self.further, *lines])
+        }
+        formula = Formula.of(self.formula.response, [(), *self.further, *lines[kind]])
         return replace(self, formula=formula, kind=kind, x=x)
 
 

@@ -28,14 +28,14 @@ _PATSY_ADVICE = {
 def _parse(typed: str, own: frozenset[str], others: tuple[str, ...] | None) -> Formula:
     text = FormulaText(typed)
     if "~" not in text.code:
-        text.refuse(_SHAPE, 0, len(text.code))
+        raise text.error(_SHAPE, 0, len(text.code))
     try:
         return _Expansion(text, own, others).formula(parse_formula(text.code))
     except patsy.PatsyError as error:
         advice = [said for start, said in _PATSY_ADVICE.items() if error.message.startswith(start)]
         problem = advice[0] if advice else f"{error.message[0].upper()}{error.message[1:]}."
         span = (error.origin.start, error.origin.end) if error.origin else (0, len(text.code))
-        text.refuse(problem, *span)
+        raise text.error(problem, *span) from None
 
 
 def parse(typed: str, own: Collection[str] = (), columns: Sequence[str] | None = None) -> Formula:
@@ -68,7 +68,7 @@ class _Expansion(Evaluator):  # type: ignore[misc]
 
     def formula(self, tree: Any) -> Formula:
         if len(tree.args) != 2 or tree.type != "~":
-            self._text.refuse(_SHAPE, 0, len(self._text.code))
+            raise self._text.error(_SHAPE, 0, len(self._text.code))
         left, right = tree.args
         response = self._read_response(left)
         self._response_columns = columns_of(response.expression)
@@ -93,7 +93,7 @@ class _Expansion(Evaluator):  # type: ignore[misc]
         return self._done[id(tree)]
 
     def _refuse(self, problem: str, node: Any) -> NoReturn:
-        self._text.refuse(problem, node.origin.start, node.origin.end)
+        raise self._text.error(problem, node.origin.start, node.origin.end)
 
     def _typed(self, node: Any) -> str:
         code = self._text.code[node.origin.start : node.origin.end]
@@ -194,4 +194,4 @@ def _inner_first(root: Any) -> Iterator[Any]:
     while waiting:
         order.append(waiting.pop())
         waiting += order[-1].args
-    return reversed(order)
+    return iter(order[::-1])

@@ -1,8 +1,7 @@
-"""Rewriting R's spellings into text that patsy and Python can parse, and pointing back at errors."""
+"""Rewriting R's spellings so that patsy and Python can parse them, and pointing back at errors."""
 
 import keyword
 import re
-from typing import NoReturn
 
 from regformula import limits
 from regformula.errors import RegformulaError
@@ -31,7 +30,8 @@ class FormulaText:
     def __init__(self, typed: str) -> None:
         if len(typed) > limits.FORMULA_LENGTH:
             raise RegformulaError(
-                f"The formula has {len(typed):,} characters; the limit is {limits.FORMULA_LENGTH:,}."
+                f"The formula has {len(typed):,} characters; the limit is "
+                f"{limits.FORMULA_LENGTH:,}."
             )
         self.typed = typed
         self._spellings = {"and": "&", "or": "|", "not": "~"}
@@ -43,7 +43,7 @@ class FormulaText:
             pieces.append(self._translate(token))
             self._origins += [token.span()] * len(pieces[-1])
         if self._open:
-            self._refuse_typed("This bracket is never closed.", *self._open[-1].span())
+            raise self._underlined("This bracket is never closed.", *self._open[-1].span())
         code = "".join(pieces)
         self._origins = self._origins[len(code) - len(code.lstrip()) :]
         self.code = code.strip()
@@ -62,7 +62,7 @@ class FormulaText:
                         f"{text!r} is not allowed here. Put a name that contains it in backticks."
                     )
                 )
-                self._refuse_typed(problem, *token.span())
+                raise self._underlined(problem, *token.span())
             return _SYMBOLS.get(text, text)
         if token.lastgroup == "string":
             return f"{text} "  # so that two strings cannot run together as a triple quote
@@ -80,13 +80,13 @@ class FormulaText:
         if token.group() in "([":
             self._open.append(token)
             if len(self._open) > limits.NESTING:
-                self._refuse_typed(
+                raise self._underlined(
                     f"Brackets nest past the limit of {limits.NESTING}.", *token.span()
                 )
         elif token.group() in _CLOSERS and (
             not self._open or self._open.pop().group() != _CLOSERS[token.group()]
         ):
-            self._refuse_typed("This bracket closes nothing.", *token.span())
+            raise self._underlined("This bracket closes nothing.", *token.span())
 
     def restore(self, code: str) -> str:
         """Put the typed names back into a piece of the rewritten formula."""
@@ -94,13 +94,13 @@ class FormulaText:
             lambda found: self._spellings.get(found.group(), found.group()), code
         )
 
-    def refuse(self, problem: str, start: int, end: int) -> NoReturn:
-        """Raise an error that underlines a span of the rewritten formula, as it was typed."""
+    def error(self, problem: str, start: int, end: int) -> RegformulaError:
+        """Build an error that underlines a span of the rewritten formula, as it was typed."""
         origins = self._origins[start:end] or self._origins[-1:] or [(0, 1)]
-        self._refuse_typed(problem, origins[0][0], origins[-1][1])
+        return self._underlined(problem, origins[0][0], origins[-1][1])
 
-    def _refuse_typed(self, problem: str, start: int, end: int) -> NoReturn:
+    def _underlined(self, problem: str, start: int, end: int) -> RegformulaError:
         first = max(0, start - _SHOWN // 2) if len(self.typed) > _SHOWN else 0
         shown = re.sub(r"\s", " ", self.typed[first : first + _SHOWN])
         underline = " " * (start - first) + "^" * (min(end, first + _SHOWN) - start)
-        raise RegformulaError(f"{problem}\n    {shown}\n    {underline}") from None
+        return RegformulaError(f"{problem}\n    {shown}\n    {underline}")

@@ -1,6 +1,7 @@
 """Transforms that learn from all the rows that are kept: centring, polynomials and splines."""
 
 from collections.abc import Callable, Sequence
+from math import fsum
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -46,7 +47,7 @@ def learn(call: Call, survey: Survey) -> Any:
         return _learn_poly(survey, low, high, **options)
     if call.function in ("center", "mean", "min", "max"):
         return {"min": low, "max": high}.get(call.function, mean)
-    squares = survey(lambda x, *_: float(((x - mean) ** 2).sum()), sum)
+    squares = survey(lambda x, *_: float(((x - mean) ** 2).sum()), fsum)
     deviation = np.sqrt(squares / (n - options.get("ddof", call.function == "sd")))
     if call.function != "standardize":
         return deviation

@@ -41,7 +41,7 @@ class Estimator:
         )
 
     def critical(self, level: float) -> float:
-        """Give the half-width of a two-sided interval in standard errors, or NaN if there is none."""
+        """Give the half-width of a two-sided interval in standard errors. NaN if exact."""
         unit = ErrorTerm(self.error.df, self.error.df).ols
         return np.nan if self.exact else float(unit.t_test(np.eye(1)).conf_int(1 - level)[0, 1])
 

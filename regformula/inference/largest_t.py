@@ -81,7 +81,8 @@ def _range_inflation(groups: int) -> Callable[[Array], Array]:
     some_too_low = -np.expm1((groups - 1) * np.log1p(-too_low))
     density = groups * np.exp((groups - 1) * log_below - top**2 / 2) / np.sqrt(2 * np.pi)
     tail = (density * some_too_low).sum(axis=1) * step
-    return CubicSpline(z, np.log(tail / (2 * special.ndtr(-z))))
+    spline: Callable[[Array], Array] = CubicSpline(z, np.log(tail / (2 * special.ndtr(-z))))
+    return spline
 
 
 def dunnett(covariance: Array, df: float) -> LargestT:

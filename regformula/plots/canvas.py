@@ -12,10 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from regformula.analyses.analysis import Analysis
-from regformula.analyses.diagnostics import batch_diagnostics
+from regformula.analyses.diagnostics import LARGE_COOKS_DISTANCE, batch_diagnostics
 from regformula.analyses.lines import Line
 from regformula.arrays import Array
 from regformula.engine.fit import Fit
+from regformula.engine.sample import stacked
 from regformula.errors import RegformulaError
 from regformula.formula.evaluate import Scope
 from regformula.formula.terms import Expression
@@ -28,6 +29,7 @@ GREY = "#666666"
 SIZE = (7.2, 4.8)
 _POINTS_DRAWN = 10_000
 _EXTREMES_DRAWN = 50
+_POINTS_NAMED = 5
 
 
 def colours(count: int) -> list[Any]:
@@ -88,7 +90,8 @@ def legend(
     box = ax.legend(
         handles, ["x"] * len(labels), loc=place, fontsize="small", framealpha=0.85, alignment="left"
     )
-    box.set_title(title and literal(title), {"size": "small"})
+    box.set_title(literal(title or ""))
+    box.get_title().set_fontsize("small")
     for text, words in zip(box.get_texts(), labels, strict=True):
         text.set_text(literal(words, 90))
     for text in (box.get_title(), *box.get_texts()):
@@ -118,14 +121,14 @@ def note_sample(ax: Axes, drawn: int, total: int) -> None:
 
 
 def points(analysis: Analysis, numeric: Sequence[Expression] = ()) -> pd.DataFrame:
-    """Give diagnostics, `group` and some numeric columns (0, 1, ...) for the rows to draw."""
+    """Give diagnostics, `group`, `name` and numeric columns (0, 1, ...) for the rows to draw."""
     group = (
         analysis.model.group.expression
         if isinstance(analysis, Line) and analysis.model.group
         else None
     )
     work = partial(_batch_points, analysis.fit, group, numeric)
-    return analysis.study.rows("A plot").fold(work, pd.concat)
+    return analysis.study.rows("A plot").fold(work, stacked)
 
 
 def _batch_points(
@@ -149,6 +152,12 @@ def _batch_points(
         if group is None
         else scope.labels(group)[rows].positions_in(fit.design.summary.levels[group])
     )
+    unusual = (table["studentized"].abs() > 3) | (table["cooks_distance"] > LARGE_COOKS_DISTANCE)
+    names = np.full(len(rows), "", dtype=object)
+    if unusual.sum() <= _POINTS_NAMED:
+        for i in np.flatnonzero(unusual):
+            names[i] = scope.batch.rows.describe(rows[i]).partition(" (")[0]
+    table["name"] = names
     for position, expression in enumerate(numeric):
         table[position] = scope.numbers(expression)[rows].astype(float)
     return table

@@ -115,7 +115,7 @@ def _draw(
     if len(ends) > len(canvas.COLOURS):
         groups = np.repeat(np.arange(count), 2)
         heights = line.fit.estimate(line.heights(ends.ravel() - sums.x_origin, groups))
-        x = ax.convert_xunits(_on_axis(line, ends.ravel()))
+        x = ends.ravel()  # matplotlib too counts dates in days since 1970
         segments = np.column_stack([x, heights]).reshape(count, 2, 2)
         ax.add_collection(
             LineCollection(
@@ -126,7 +126,7 @@ def _draw(
         critical = line.estimator.critical(line.options.level)
         for group, (centred, plain) in enumerate(line_equations(line, len(ends), 4)):
             x, colour = (
-                np.linspace(*ends[group], _GRID),
+                np.linspace(ends[group, 0], ends[group, 1], _GRID),
                 "black" if one and count > 1 else palette[group],
             )
             y, margin = _band(
@@ -210,9 +210,8 @@ def plot_difference(line: Line, groups: Any, simultaneous: bool, given: Any) -> 
         labels.append("the lines differ")
     limits = [limit for limit in (region["low"], region["high"]) if x[0] <= limit <= x[-1]]
     if limits:
-        handles.append(
-            [ax.axvline(_on_axis(line, limit), color=orange, linestyle=":") for limit in limits][0]
-        )
+        marks = [ax.axvline(_on_axis(line, limit), color=orange, linestyle=":") for limit in limits]
+        handles.append(marks[0])
         words = (
             str(_on_axis(line, v))[:10] if line.unit == DATE else beside(v, high - low, 4)
             for v in limits

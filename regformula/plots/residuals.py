@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from scipy import special
 
 from regformula.analyses.analysis import Analysis
-from regformula.analyses.diagnostics import LARGE_COOKS_DISTANCE, diagnostics
+from regformula.analyses.diagnostics import diagnostics
 from regformula.analyses.factors import Factors
 from regformula.analyses.lines import Lines
 from regformula.errors import RegformulaError
@@ -65,21 +65,13 @@ def plot_residuals(analysis: Analysis, given: Any) -> list[Axes]:
     palette, groups = np.array(canvas.colours(len(levels))), points["group"].to_numpy()
     for ax, x, (title, name) in zip(axes, across, titles, strict=True):
         canvas.scatter(ax, x, residual, len(points), color=palette[groups])
-        ax.axline((0, 0), slope=1, color=canvas.GREY, linewidth=0.8) if ax is axes[
-            1
-        ] else ax.axhline(0, color=canvas.GREY, linewidth=0.8)
         canvas.label(ax, title, name, "Studentised residual")
-        flagged = (np.abs(residual) > 3) | (
-            points["cooks_distance"].to_numpy() > LARGE_COOKS_DISTANCE
-        )
-        for i in np.flatnonzero(flagged) if flagged.sum() <= 5 else ():
-            ax.annotate(
-                canvas.literal(f" row {points.index[i]}", 20),
-                (x[i], residual[i]),
-                fontsize="x-small",
-                va="center",
-                parse_math=False,
-            )
+        for i in np.flatnonzero(points["name"] != ""):
+            text = " " + canvas.literal(points["name"].iloc[i], 20)
+            ax.annotate(text, (x[i], residual[i]), size="x-small", va="center", parse_math=False)
+    axes[1].axline((0, 0), slope=1, color=canvas.GREY, linewidth=0.8)
+    for ax in axes[::2]:
+        ax.axhline(0, color=canvas.GREY, linewidth=0.8)
     if 1 < len(levels) <= len(canvas.COLOURS):
         handles = [axes[1].scatter([], [], color=colour, s=20) for colour in palette]
         canvas.legend(
@@ -94,7 +86,8 @@ def plot_added(analysis: Factors, given: Any) -> list[Axes]:
     names, fit = analysis.names, analysis.fit
     if len(names) > _MOST_PANELS:
         raise RegformulaError(
-            f"Added-variable plots are limited to {_MOST_PANELS} factors, and there are {len(names)}."
+            f"Added-variable plots are limited to {_MOST_PANELS} factors, and there are "
+            f"{len(names)}."
         )
     points = canvas.points(
         analysis, [factor.expression for factor in analysis.model.formula.factors]

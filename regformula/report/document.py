@@ -1,7 +1,7 @@
 """The document that `report()` and `steps()` return."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from regformula.errors import RegformulaError
@@ -11,7 +11,7 @@ from regformula.report.saving import write_files
 
 
 class Document:
-    """Text, tables and mathematics that render in several formats.
+    r"""Text, tables and mathematics that render in several formats.
 
     It prints as text in a terminal, and shows as HTML in a notebook.
 
@@ -20,7 +20,7 @@ class Document:
     >>> import regformula as rf
     >>> report = rf.fit("Gas ~ Insul * Temp", rf.example("whiteside")).report()
     >>> report.to_markdown().splitlines()[0]
-    '# Different lines: Gas \\\\~ Insul \\\\* Temp'
+    '# Different lines: Gas \\~ Insul \\* Temp'
     """
 
     def __init__(self, blocks: Iterable[Block]) -> None:
@@ -54,7 +54,7 @@ class Document:
 
     def encoded(self, path: Path) -> bytes:
         """Give the bytes that `save` would write to a path."""
-        formats = {
+        formats: dict[str, Callable[[], str]] = {
             ".html": self.to_html, ".htm": self.to_html, ".md": self.to_markdown,
             ".tex": self.to_latex, ".txt": lambda: self.to_text() + "\n",
         }  # fmt: skip

@@ -47,7 +47,8 @@ _PAGE_STYLE = (
 def to_fragment(blocks: Sequence[Block]) -> str:
     """Render for a notebook. The classes keep MathJax away from dollar signs in the user's text."""
     body = "\n".join(map(_block, blocks))
-    return f'<div class="regformula tex2jax_ignore mathjax_ignore">\n<style>{_STYLE}</style>\n{body}\n</div>'
+    classes = "regformula tex2jax_ignore mathjax_ignore"
+    return f'<div class="{classes}">\n<style>{_STYLE}</style>\n{body}\n</div>'
 
 
 def to_page(blocks: Sequence[Block]) -> str:
@@ -95,7 +96,8 @@ def _block(block: Block) -> str:
         case Table(header, rows, align):
             body = "\n".join(_row("td", [*map(_inline, row)], align) for row in rows)
             head = _row("th", [*map(_inline, header)], align)
-            return f'<div class="wide"><table><thead>{head}</thead><tbody>\n{body}\n</tbody></table></div>'
+            table = f"<table><thead>{head}</thead><tbody>\n{body}\n</tbody></table>"
+            return f'<div class="wide">{table}</div>'
         case Equations():
             lines = (
                 [left and _mathml(left, True), _mathml("{}" + right, True)]

@@ -18,7 +18,8 @@ from regformula.report.blocks import (
     tex_rows,
 )
 
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma sigma tau upsilon phi chi psi omega"
+_GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho
+varsigma sigma tau upsilon phi chi psi omega"""
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[]*-,!?"}  # not options, nor ligatures
@@ -44,6 +45,7 @@ _PREAMBLE = r"""\documentclass[a4paper]{article}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.6em}
 \allowdisplaybreaks
+\setcounter{LTchunksize}{1000}
 \sloppy
 """
 _LINE_CHARACTERS = 100
@@ -104,7 +106,7 @@ def _table(table: Table) -> str:
         rf"\begin{{longtable}}[l]{{{''.join(columns)}}}",
         r"\toprule",
         header,
-        r"\midrule\endhead",
+        r"\midrule",
         *rows,
     ]
     return "\n".join([*lines, r"\bottomrule", r"\end{longtable}"])

@@ -52,6 +52,7 @@ def as_math(value: float, digits: int = 6) -> Math:
     text = number(value, digits)
     mantissa, _, exponent = text.partition("e")
     tex = rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else text
+    tex = f"{{{tex}}}" if value < 0 else tex  # a sign, not a subtraction
     return Math(text, tex if isfinite(value) else r"\mathrm{n/a}")
 
 

@@ -22,7 +22,9 @@ _GROUPS_WITH_PAIRS_SHOWN = 4
 _PARAMETERS_SHOWN = 25
 _QUESTIONS = {
     "slopes": "Do the slopes differ? Null hypothesis: the lines are parallel.",
-    "intercepts": "Taken as parallel, do the lines differ in height? Null hypothesis: they coincide.",
+    "intercepts": (
+        "Taken as parallel, do the lines differ in height? Null hypothesis: they coincide."
+    ),
     "lines": "Both at once. Null hypothesis: one line serves all the groups.",
     LACK_OF_FIT: "Do the means stray from straight lines? Null hypothesis: no lack of fit.",
 }
@@ -85,7 +87,8 @@ def _pair_details(lines: Lines, test: str) -> list[str]:
     groups = len(lines.sums.levels)
     if groups > _GROUPS_WITH_PAIRS_SHOWN:
         return [
-            f"For each pair, see {'different.slope_differences()' if test == 'slopes' else 'parallel.gaps()'}."
+            "For each pair, see "
+            f"{'different.slope_differences()' if test == 'slopes' else 'parallel.gaps()'}."
         ]
     if test == "slopes":
         what, found = (
@@ -120,7 +123,8 @@ def _terms(analysis: Analysis) -> Iterator[Block]:
     else:
         sigma = number((fit.rss / fit.df_resid) ** 0.5)
         yield Paragraph(
-            f"RSS = {number(fit.rss, 7)} on {fit.df_resid:,} df, s = {sigma}, R² = {number(study.r_squared(model), 4)}."
+            f"RSS = {number(fit.rss, 7)} on {fit.df_resid:,} df, s = {sigma}, R² = "
+            f"{number(study.r_squared(model), 4)}."
         )
     tests = dict(list(analysis.tests.items())[:_PARAMETERS_SHOWN])
     if isinstance(analysis, Line):  # one slope: the overall test is the same test
@@ -172,7 +176,10 @@ def comparison_overview(nested: Nested) -> Iterator[Block]:
         [
             f"Model {numbers[t.full]} fits better than model {numbers[t.reduced]}."
             if t.test.rejects(alpha)
-            else f"There is no evidence that model {numbers[t.full]} fits better than model {numbers[t.reduced]}."
+            else (
+                f"There is no evidence that model {numbers[t.full]} fits better than model "
+                f"{numbers[t.reduced]}."
+            )
             for name, t in nested.tests.items()
             if name != LACK_OF_FIT
         ]

@@ -21,8 +21,9 @@ def two_factor_steps(analysis: Factors, graph: Graph) -> Iterator[Block]:
     yield Paragraph("Fitted alone, each factor has its own slope and intercept.")
     yield derivation(graph, "slope1_alone", "intercept1_alone", "slope2_alone", "intercept2_alone")
     yield Paragraph(
-        "A partial slope holds the other factor fixed. Alone, the other factor floats with this one "
-        "and brings its own effect along. The two slopes agree only if that extra term is zero."
+        "A partial slope holds the other factor fixed. Alone, the other factor floats with this "
+        "one and brings its own effect along. The two slopes agree only if that extra term is "
+        "zero."
     )
     floating = derivation(graph, "slope1_floating", "slope2_floating").chains
     yield Equations(
@@ -42,8 +43,9 @@ def two_factor_steps(analysis: Factors, graph: Graph) -> Iterator[Block]:
     yield Heading("Collinearity")
     yield derivation(graph, "VIF")
     yield Paragraph(
-        f"The variance of each slope is {number(graph.values['VIF'], 4)} times what it would be if the "
-        "factors were uncorrelated. Above about 10, their separate effects are hard to tell apart."
+        f"The variance of each slope is {number(graph.values['VIF'], 4)} times what it would be "
+        "if the factors were uncorrelated. Above about 10, their separate effects are hard to "
+        "tell apart."
     )
 
 
@@ -57,11 +59,14 @@ def _estimates(analysis: Factors, graph: Graph) -> Iterator[Block]:
         "S1y = Σ (X1 - x1bar)(Y - ybar)", r"S_{1y} = \sum (X_{1} - \bar{X}_{1})(Y - \bar{Y})"
     )
     yield Paragraph(
-        "The model is ", model,
-        f", where factor 1 is {first}, factor 2 is {second} and the response is {analysis.model.formula.response.title}. "
-        "It needs the means, and the sums of squares and products about them, such as ", product,
+        "The model is ",
+        model,
+        f", where factor 1 is {first}, factor 2 is {second} and the response is "
+        f"{analysis.model.formula.response.title}. "
+        "It needs the means, and the sums of squares and products about them, such as ",
+        product,
         ". Each mean and sum is weighted." if analysis.study.weights else ".",
-    )  # fmt: skip
+    )
     for names in (("n", "x1bar", "x2bar", "ybar"), ("S11", "S12", "S22", "S1y", "S2y", "Syy")):
         yield Table(
             [symbol(graph, name) for name in names],
@@ -78,12 +83,18 @@ def _estimates(analysis: Factors, graph: Graph) -> Iterator[Block]:
         "About the means, the intercept drops out and two equations are left: ", equations, "."
     )
     sums = graph.values
-    yield Matrices([
-        (Math("S", "S"), matrix(np.array([[sums["S11"], sums["S12"]], [sums["S12"], sums["S22"]]]))),
-        (Math("s", "s_{y}"), matrix(np.array([sums["S1y"], sums["S2y"]]))),
-    ])  # fmt: skip
+    yield Matrices(
+        [
+            (
+                Math("S", "S"),
+                matrix(np.array([[sums["S11"], sums["S12"]], [sums["S12"], sums["S22"]]])),
+            ),
+            (Math("s", "s_{y}"), matrix(np.array([sums["S1y"], sums["S2y"]]))),
+        ]
+    )
     yield Paragraph(
-        "Solve them with the determinant D. The plane passes through the point of means, which gives the intercept."
+        "Solve them with the determinant D. The plane passes through the point of means, which "
+        "gives the intercept."
     )
     yield derivation(graph, "D", "beta1", "beta2", "beta0")
     yield Heading("The contributions")
@@ -117,7 +128,8 @@ def _tests(analysis: Factors, graph: Graph) -> Iterator[Block]:
     yield Table(header, [row("Both factors", "overall"), residual, total], "lrrrrrr")
     yield Heading("Each factor, given the other")
     yield Paragraph(
-        "A factor is needed if the RSS rises by more than chance would explain when it alone is dropped."
+        "A factor is needed if the RSS rises by more than chance would explain when it alone is "
+        "dropped."
     )
     yield derivation(graph, "F1", "F2", "F_partial_crit")
     names = list(analysis.tests)[1:3]
@@ -128,7 +140,8 @@ def _tests(analysis: Factors, graph: Graph) -> Iterator[Block]:
     yield Table(header, [*rows, residual], "lrrrrrr")
     yield Paragraph(
         " ".join(
-            f"The hypothesis that {null_hypothesis(analysis, name)} is {'' if analysis.tests[name].test.rejects(alpha) else 'not '}rejected."
+            f"The hypothesis that {null_hypothesis(analysis, name)} is "
+            f"{'' if analysis.tests[name].test.rejects(alpha) else 'not '}rejected."
             for name in names
         )
     )

@@ -51,7 +51,8 @@ def _sums(line: Line, graph: Graph) -> Iterator[Block]:
     )
     yield Paragraph(
         f"Write x for {line.x.title} and y for {line.model.formula.response.title}. ",
-        f"Everything follows from {'each group' if grouped else 'the sample'}'s size, its means, and its sums of squares and products about those means, such as ",
+        f"Everything follows from {'each group' if grouped else 'the sample'}'s size, its means, "
+        "and its sums of squares and products about those means, such as ",
         product,
         ". The means are weighted too, and W, the sum of the weights, replaces n in variances."
         if weighted
@@ -60,13 +61,15 @@ def _sums(line: Line, graph: Graph) -> Iterator[Block]:
     names = [name for name in _SUMS if weighted or name != "w"]
     rows = [
         [
-            f"{i}: {level}" if grouped else "all",
+            str(i),
+            str(level),
             *(value(graph, f"{name}{i if grouped else ''}").text for name in names),
         ]
         for i, level in enumerate(line.sums.levels[: wording.ROWS_SHOWN], 1)
     ]
-    header: list[Inline] = [line.group_name or "", *(Math(name, _SUMS[name]) for name in names)]
-    yield Table(header, wording.shortened(rows, len(line.sums.levels)), "l" + "r" * len(names))
+    header: list[Inline] = [Math("i", "i"), line.group_name or "Rows"]
+    header += [Math(name, _SUMS[name]) for name in names]
+    yield Table(header, wording.shortened(rows, len(line.sums.levels)), "ll" + "r" * len(names))
 
 
 def _one_line(line: Line, graph: Graph) -> Iterator[Block]:
@@ -106,7 +109,8 @@ def _different(lines: Lines, graph: Graph) -> Iterator[Block]:
     yield from normal_equations(lines.member(DIFFERENT))
     others = " The other groups follow in the same way." * (k > _GROUPS_WORKED)
     yield Paragraph(
-        f"X'X is diagonal because x is centred in each group, so each line is just as if its group were fitted alone.{others}"
+        "X'X is diagonal because x is centred in each group, so each line is just as if its "
+        f"group were fitted alone.{others}"
     )
     yield derivation(graph, *(f"{name}{i}" for i in worked for name in ("alpha", "beta")))
     yield Paragraph(
@@ -116,7 +120,8 @@ def _different(lines: Lines, graph: Graph) -> Iterator[Block]:
     if k == 2 and graph.values["s2"]:
         yield Heading("Do the slopes differ?")
         yield Paragraph(
-            "The difference of the slopes is the combination b of the parameters. Its variance is s² times ",
+            "The difference of the slopes is the combination b of the parameters. Its variance is "
+            "s² times ",
             _C,
             ".",
         )
@@ -150,19 +155,23 @@ def _parallel(lines: Lines, graph: Graph) -> Iterator[Block]:
         graph,
         "slopes",
         "the slopes differ",
-        "Forcing one slope raises the RSS. The F test asks whether it rises by more than chance would explain.",
+        "Forcing one slope raises the RSS. The F test asks whether it rises by more than chance "
+        "would explain.",
     )
     if "gap" in graph.quantities and graph.values["s2_parallel"]:
         yield Heading("Do the parallel lines differ in height?")
         if lines.chosen.kind == DIFFERENT:
             yield Paragraph(
-                "The procedure has already stopped at different lines. The remaining steps are shown for completeness."
+                "The procedure has already stopped at different lines. The remaining steps are "
+                "shown for completeness."
             )
         yield Paragraph(
             Math("alpha1 - alpha2", r"\alpha_{1} - \alpha_{2}"),
-            " compares the groups at two different values of x. The gap compares them at the same x, "
-            "so it needs a term in the slope. Its variance is again s² times ", _C, ".",
-        )  # fmt: skip
+            " compares the groups at two different values of x. The gap compares them at the "
+            "same x, so it needs a term in the slope. Its variance is again s² times ",
+            _C,
+            ".",
+        )
         shift = graph.values["xbar2"] - graph.values["xbar1"]
         yield Matrices(
             [
@@ -187,10 +196,14 @@ def _single(lines: Lines, graph: Graph) -> Iterator[Block]:
         "E(y_ij) = alpha + beta (x_ij - xbar)", _MEAN + r"\alpha + \beta(x_{ij} - \bar{x})"
     )
     yield Paragraph(
-        "One line for all the rows is ", model,
-        ". Its sums are taken about the overall means, so each adds the spread between groups to the spread within them.",
-    )  # fmt: skip
-    yield derivation(graph, "xbar", "ybar", "Sxx", "Sxy", "Syy", "beta_single", "RSS_single")
+        "One line for all the rows is ",
+        model,
+        ". Its sums are taken about the overall means, so each adds the spread between groups to "
+        "the spread within them.",
+    )
+    yield derivation(graph, "xbar", "ybar")
+    yield derivation(graph, "Sxx_between", "Sxy_between", "Syy_between", "Sxx", "Sxy", "Syy")
+    yield derivation(graph, "beta_single", "RSS_single")
     yield from _f_test(
         lines,
         graph,
@@ -212,7 +225,8 @@ def _f_test(lines: Lines, graph: Graph, name: str, claim: str, why: str) -> Iter
     verdict = "exceeds" if named.test.rejects(lines.options.alpha) else "is below"
     evidence = "evidence" if verdict == "exceeds" else "no evidence"
     yield Paragraph(
-        f"F {verdict} its {percent(lines.options.alpha)} point ({p_equals(named.test.p_value)}), so there is {evidence} that {claim}."
+        f"F {verdict} its {percent(lines.options.alpha)} point ({p_equals(named.test.p_value)}), "
+        f"so there is {evidence} that {claim}."
     )
 
 
@@ -224,5 +238,6 @@ def _reading(line: Line, graph: Graph, name: str, claim: str) -> Paragraph:
         else "excludes 0, so there is evidence"
     )
     return Paragraph(
-        f"The {percent(line.options.level)} interval, {number(low)} to {number(high)}, {reading} that {claim}."
+        f"The {percent(line.options.level)} interval, {number(low)} to {number(high)}, {reading} "
+        f"that {claim}."
     )

@@ -30,7 +30,8 @@ def normal_equations(analysis: Analysis) -> Iterator[Block]:
     w = "W" * (analysis.study.weights is not None)
     if equations is None:
         yield Paragraph(
-            "Some columns of X are redundant, so X'X has no inverse. Only estimable combinations are given."
+            "Some columns of X are redundant, so X'X has no inverse. Only estimable combinations "
+            "are given."
         )
         return
     order = f"The columns of X follow the parameters: {listed(names)}."
@@ -38,7 +39,8 @@ def normal_equations(analysis: Analysis) -> Iterator[Block]:
     shown = design_rows(analysis, equations)
     if shown is None:
         yield Paragraph(
-            f"{order} X itself needs the rows, but X'{w}X and X'{w}Y follow from the sums.{weighted}"
+            f"{order} X itself needs the rows, but X'{w}X and X'{w}Y follow from the "
+            f"sums.{weighted}"
         )
     else:
         yield Paragraph(order + weighted)
@@ -104,7 +106,8 @@ def general_steps(analysis: Analysis, graph: Graph) -> Iterator[Block]:
             )
         else:
             yield Paragraph(
-                "Each F is the fall in RSS for each parameter added, divided by an estimate of the error variance."
+                "Each F is the fall in RSS for each parameter added, divided by an estimate of "
+                "the error variance."
             )
         for name, named in list(analysis.tests.items())[:_TESTS_WORKED]:
             yield from _f_test(name, named)
@@ -135,9 +138,11 @@ def _error(analysis: Analysis, graph: Graph) -> Iterator[Block]:
         )
         residual = "weight times the residual" if analysis.study.weights else "residual"
         yield Paragraph(
-            f"With {options.cov} the covariance is the sandwich ", sandwich,
-            f", where D is diagonal with {scale} for each row, e is the {residual} and h the leverage.",
-        )  # fmt: skip
+            f"With {options.cov} the covariance is the sandwich ",
+            sandwich,
+            f", where D is diagonal with {scale} for each row, e is the {residual} and h the "
+            "leverage.",
+        )
 
 
 def _f_test(name: str, named: NamedTest) -> Iterator[Block]:
@@ -203,11 +208,16 @@ def contrast_steps(analysis: Analysis, contrast: Contrast) -> Iterator[Block]:
             ]
         )
         low, high = as_math(row["ci_low"]), as_math(row["ci_high"])
-        chains.append([
-            Math("interval", r"\mathrm{interval}"),
-            Math(f"{estimate.text} ± {t.text} × {se.text}", rf"{estimate.tex} \pm {t.tex} \times {se.tex}"),
-            Math(f"({low.text}, {high.text})", rf"({low.tex},\ {high.tex})"),
-        ])  # fmt: skip
+        chains.append(
+            [
+                Math("interval", r"\mathrm{interval}"),
+                Math(
+                    f"{estimate.text} ± {t.text} × {se.text}",
+                    rf"{estimate.tex} \pm {t.tex} \times {se.tex}",
+                ),
+                Math(f"({low.text}, {high.text})", rf"({low.tex},\ {high.tex})"),
+            ]
+        )
         yield Equations(chains)
         if not np.isnan(row["p_value"]):
             reading = (
@@ -216,7 +226,8 @@ def contrast_steps(analysis: Analysis, contrast: Contrast) -> Iterator[Block]:
                 else "contains 0, so there is no evidence"
             )
             yield Paragraph(
-                f"The {percent(level)} interval {reading} that {label} differs from 0 ({p_equals(row['p_value'])})."
+                f"The {percent(level)} interval {reading} that {label} differs from 0 "
+                f"({p_equals(row['p_value'])})."
             )
         if caveat := analysis.caveat(weights):
             yield Paragraph(f"Take care: {label} {caveat}.")

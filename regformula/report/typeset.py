@@ -9,7 +9,6 @@ from regformula.report.numbers import as_math
 from regformula.working.graph import QUANTILES, Graph, parsed
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
-_TERMS_SHOWN = 3
 _MATRIX_SHOWN = 8
 DOTS = Math("...", r"\cdots")
 
@@ -36,7 +35,9 @@ def symbol(graph: Graph, name: str) -> Math:
 
 def value(graph: Graph, name: str) -> Math:
     """Give a quantity's value. Sums and means get more digits, as differences are taken of them."""
-    return as_math(graph.values[name], 7 if name.startswith(("S", "RSS")) or "bar" in name else 6)
+    return as_math(
+        graph.values[name], 7 if name.startswith(("S", "RSS", "alpha")) or "bar" in name else 6
+    )
 
 
 def matrix(values: Array) -> list[list[Math]]:
@@ -67,6 +68,15 @@ def _bracketed(written: tuple[Math, int], tightest: int) -> Math:
     return math if binding >= tightest else Math(f"({math.text})", rf"\left({math.tex}\right)")
 
 
+def _over_count(node: ast.BinOp, write: Callable[[ast.expr], tuple[Math, int]]) -> tuple[Math, int]:
+    """Write a mean square with a slash, so that a fraction of it is not three storeys high."""
+    count = ast.unparse(node.right)
+    if not isinstance(node.op, ast.Div) or count == "1":
+        return write(node)
+    total = _bracketed(write(node.left), _PRODUCT)
+    return Math(f"{total.text} / {count}", f"{total.tex} / {count}"), _PRODUCT
+
+
 def _write(node: ast.expr, leaf: Callable[[str], Math], times: str) -> tuple[Math, int]:
     """Write a formula, and say how tightly it binds."""
 
@@ -87,6 +97,8 @@ def _write(node: ast.expr, leaf: Callable[[str], Math], times: str) -> tuple[Mat
         case ast.BinOp(left=left, op=ast.Div(), right=right):
             top, bottom = write(left), write(right)
             text = f"{_bracketed(top, _PRODUCT).text} / {_bracketed(bottom, _POWER).text}"
+            if isinstance(left, ast.BinOp) and isinstance(left.right, ast.Constant):
+                top = _over_count(left, write)
             return Math(text, rf"\frac{{{top[0].tex}}}{{{bottom[0].tex}}}"), _PRODUCT
         case ast.BinOp(left=left, op=ast.Mult(), right=right):
             a, b = _bracketed(write(left), _PRODUCT), _bracketed(write(right), _PRODUCT)
@@ -108,11 +120,7 @@ def _write(node: ast.expr, leaf: Callable[[str], Math], times: str) -> tuple[Mat
                 f"{function}({text}; {point.text})", rf"{function}({tex};\,{point.tex})"
             ), _ATOM
         case ast.Call(args=args):
-            few = len(args) <= (
-                2
-                if isinstance(args[0], ast.BinOp) and isinstance(args[0].op, ast.Add)
-                else _TERMS_SHOWN
-            )
+            few = len(args) <= (3 if isinstance(args[0], ast.Name) else 2)
             written = [write(arg) for arg in (args if few else (args[0], args[-1]))]
             terms = [
                 written[0][0],

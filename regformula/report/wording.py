@@ -60,7 +60,7 @@ def line_equations(line: Line, count: int, digits: int = 5) -> list[tuple[str, s
     sums, x = line.sums, line.x.title
     heights = line.fit.estimate(line.heights(line.centres)[:count])
     slopes = line.fit.estimate(line.slopes()[:count])
-    equations = []
+    equations: list[tuple[str, str | None]] = []
     for height, slope, centre in zip(heights, slopes, line.centres + sums.x_origin, strict=False):
         start = beside(height, abs(slope) * sums.x_deviation, digits)
         if abs(centre) < 1e-9 * sums.x_deviation:
@@ -179,7 +179,10 @@ def conclusion(analysis: Analysis) -> str:
     equation = chosen.formula.text
     if isinstance(analysis, Factors) and len(kept) <= 4:
         equation = f"{chosen.formula.response.title} = {fitted_equation(analysis.study, chosen)}"
-    return f"{level}, there is no evidence that the model needs {without}{order}. Choose {what}: {equation}."
+    return (
+        f"{level}, there is no evidence that the model needs {without}{order}. Choose {what}: "
+        f"{equation}."
+    )
 
 
 def _lines_conclusion(lines: Lines, level: str) -> str:
@@ -187,7 +190,10 @@ def _lines_conclusion(lines: Lines, level: str) -> str:
     choice = f"Choose {'the ' * (kind == SINGLE)}{kind}"
     slopes, intercepts = lines.test("slopes"), lines.test("intercepts")
     if lines.study.fit(lines.chosen).exact:
-        return f"The data lie exactly on {'a ' * (kind == SINGLE)}{kind}, so no test is needed. {choice}."
+        return (
+            f"The data lie exactly on {'a ' * (kind == SINGLE)}{kind}, so no test is needed. "
+            f"{choice}."
+        )
     if any(named and isnan(named.test.p_value) for named in (slopes, intercepts)):
         return f"The tests cannot be made, so no simpler model can be accepted. Keep {kind}."
     if kind == DIFFERENT:

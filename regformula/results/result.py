@@ -367,5 +367,6 @@ class Result(Immutable):
                 self.kind == GENERAL
             )
             raise NotOnThisModelError(
-                f"{name} is for these kinds of model: {', '.join(owners)}. {self.formula} is {self.kind}.{hint}"
+                f"{name} is for these kinds of model: {', '.join(owners)}. {self.formula} is "
+                f"{self.kind}.{hint}"
             )

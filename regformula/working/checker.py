@@ -1,6 +1,7 @@
 """Verdicts on hand-calculated answers, from rounding bounds carried through the working."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -34,7 +35,8 @@ class Answer:
         text = str(written).strip().replace("−", "-").replace("–", "-")
         if _TWO_WAYS.fullmatch(text):
             raise RegformulaError(
-                f"{name}={text!r} can be read two ways. Write it with a decimal point, or with no comma."
+                f"{name}={text!r} can be read two ways. Write it with a decimal point, or with no "
+                "comma."
             )
         text = re.sub("[, ]", "", text) if _GROUPED.fullmatch(text) else text.replace(",", ".")
         if (
@@ -48,7 +50,7 @@ class Answer:
         )
 
     def miss(self, target: Bounded) -> float:
-        """Give the distance from a target, as a share of what rounding allows. Up to 1 is a match."""
+        """Give the distance from a target, as a share of what rounding allows."""
         radius = target.radius
         # Where rounding could destroy a value altogether, it cannot vouch for just any answer.
         allowed = (
@@ -173,7 +175,7 @@ class _Judge:
     def _reached(self, fixed: Mapping[str, Bounded], mirrored: bool) -> Reckoning | None:
         """Find a right route that leads to the answer."""
         routes = self.graph.routes
-        for route in ({}, *routes, {name: f for route in routes for name, f in route.items()}):
+        for route in ({}, *routes, ChainMap(*map(dict, routes))):
             way = Reckoning(self.graph, self.digits, route, fixed, mirrored)
             if self.answer.miss(way.value(self.name)) <= 1:
                 return way

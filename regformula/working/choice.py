@@ -16,7 +16,8 @@ def graph_of(analysis: Analysis) -> Graph:
     if options.cov is not None:
         return _general_graph(
             analysis,
-            f"The hand formulas assume one variance, so they do not apply with cov={options.cov!r}.",
+            "The hand formulas assume one variance, so they do not apply with "
+            f"cov={options.cov!r}.",
         )
     if options.error == "pure":
         return _general_graph(

@@ -19,7 +19,8 @@ def define_t(graph: Graph, name: str, df: str, level: float) -> None:
     graph.define(name, "t^{*}", f"t({df}, {_below(tail / 2)})")
     graph.slip("the normal z was used in place of t", **{name: f"z({_below(tail / 2)})"})
     graph.slip(
-        f"a one-sided t was used; a {_percent(level)} interval leaves {_percent(tail / 2)} in each tail",
+        f"a one-sided t was used; a {_percent(level)} interval leaves {_percent(tail / 2)} in "
+        "each tail",
         **{name: f"t({df}, {_below(tail)})"},
     )
     for other in {0.1, 0.05, 0.02, 0.01, 0.001} - {tail, 2 * tail}:

@@ -59,7 +59,10 @@ def _estimates(graph: Graph) -> None:
             "the two products in the slope were added, not subtracted",
             **{f"beta{j}": f"(S{k}{k} * S{j}y + S12 * S{k}y) / D"},
         )
-    alone = "a one-factor slope was used for a partial one; it lets the other factor float instead of holding it fixed"
+    alone = (
+        "a one-factor slope was used for a partial one; it lets the other factor float instead of "
+        "holding it fixed"
+    )
     for chosen in ("12", "1", "2"):
         graph.slip(alone, **{f"beta{j}": f"S{j}y / S{j}{j}" for j in chosen})
     graph.define("beta0", r"\hat{\beta}_{0}", "ybar - beta1 * x1bar - beta2 * x2bar")

@@ -22,7 +22,7 @@ QUANTILES: dict[str, Callable[..., Any]] = {
     "F": special.fdtri,
     "z": special.ndtri,
 }
-# With these digits, Syy - Sxy²/Sxx survives a nearly perfect fit. Dividing by zero gives NaN or inf.
+# With these digits, Syy - Sxy²/Sxx survives a nearly perfect fit. Nothing here raises.
 PRECISE = decimal.Context(prec=60, traps=[])
 
 

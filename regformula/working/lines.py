@@ -70,7 +70,7 @@ class _Working:
             uncentred = {
                 f"S{a}{b}{i}": f"S{a}{b}{i} + {w}{i} * {a}bar{i} * {b}bar{i}"
                 for i in self._numbers
-                for a, b in pairs  # type: ignore[str-unpack]
+                for a, b in map(tuple, pairs)
             }
             graph.slip(
                 "uncentred sums were used; take squares and products about the means", **uncentred
@@ -206,7 +206,10 @@ class _Working:
             "gap_factor", "c", f"1 / {w}1 + 1 / {w}2 + (xbar2 - xbar1) ** 2 / (Sxx1 + Sxx2)"
         )
         self._interval("gap", "g", "s2_parallel * gap_factor", "t_crit_parallel")
-        raw = "alpha1 - alpha2 was taken for the gap; add beta (xbar2 - xbar1), as the means of x differ"
+        raw = (
+            "alpha1 - alpha2 was taken for the gap; add beta (xbar2 - xbar1), as the means of x "
+            "differ"
+        )
         graph.slip(raw, gap="ybar1 - ybar2")
         graph.slip(raw, gap="ybar1 - ybar2", gap_factor=f"1 / {w}1 + 1 / {w}2")
         graph.slip(
@@ -228,9 +231,10 @@ class _Working:
         weight = "N" if w == "n" else total("w#")
         for v in "xy":
             graph.define(f"{v}bar", rf"\bar{{{v}}}", f"{total(f'{w}# * {v}bar#')} / {weight}")
-        graph.define("Sxx", "S_{xx}", total(f"Sxx# + {w}# * (xbar# - xbar) ** 2"))
-        graph.define("Sxy", "S_{xy}", total(f"Sxy# + {w}# * (xbar# - xbar) * (ybar# - ybar)"))
-        graph.define("Syy", "S_{yy}", total(f"Syy# + {w}# * (ybar# - ybar) ** 2"))
+        for a, b in ("x", "x"), ("x", "y"), ("y", "y"):
+            product = f"({a}bar# - {a}bar)" + (" ** 2" if a == b else f" * ({b}bar# - {b}bar)")
+            graph.define(f"S{a}{b}_between", f"B_{{{a}{b}}}", total(f"{w}# * {product}"))
+            graph.define(f"S{a}{b}", f"S_{{{a}{b}}}", f"{total(f'S{a}{b}#')} + S{a}{b}_between")
         graph.define("beta_single", r"\hat{\beta}_{S}", "Sxy / Sxx")
         graph.define("RSS_single", r"\mathrm{RSS}_{S}", "Syy - Sxy ** 2 / Sxx")
         graph.routes.append({"RSS_single": "Syy - beta_single * Sxy"})

@@ -88,7 +88,8 @@ def _marks(graph: Graph, cells: dict[str, str], digits: int, too_long: bool) -> 
         if found.verdict == "wrong":
             reason = found.explanation.removeprefix(FIRST_SLIP)
             comments.append(
-                f"{name} is {found.exact:.6g}, not {cells[name].strip()}: {reason[0].lower()}{reason[1:]}"
+                f"{name} is {found.exact:.6g}, not {cells[name].strip()}: "
+                f"{reason[0].lower()}{reason[1:]}"
             )
     return verdicts | {
         "credited": sum(v in CREDITED for v in verdicts.values()),
