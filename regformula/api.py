@@ -10,8 +10,9 @@ from regformula import examples
 from regformula.analyses.comparison import Nested, joint_study
 from regformula.analyses.given_sums import study_from_sums
 from regformula.analyses.prepare import Reading, prepare
-from regformula.analyses.study import Options
+from regformula.analyses.study import Options, Study
 from regformula.errors import RegformulaError, unknown
+from regformula.formula.model import Model
 from regformula.results import Comparison, Result
 
 
@@ -82,7 +83,7 @@ def fit(
     study, (model,) = prepare(
         [formula], data, options, Reading(weights, group, x_means, functions or {}, sheet)
     )
-    return _checked(Result._of(study, model))
+    return _fitted(study, model)
 
 
 def compare(
@@ -180,11 +181,8 @@ def from_summary(
     >>> rf.from_summary("y ~ C(g) * x", sums).chosen.kind
     'single line'
     """
-    return _checked(
-        Result._of(
-            *study_from_sums(formula, summary, Options.checked(level, alpha, error, None), group)
-        )
-    )
+    options = Options.checked(level, alpha, error, None)
+    return _fitted(*study_from_sums(formula, summary, options, group))
 
 
 def example(name: str) -> pd.DataFrame:
@@ -206,7 +204,11 @@ def example(name: str) -> pd.DataFrame:
         return pd.read_csv(stream)
 
 
-def _checked(result: Result) -> Result:
-    """Work out the error term now, so that an impossible cov= or error= is refused at once."""
+def _fitted(study: Study, model: Model) -> Result:
+    """Fit a model and its error term now, so that whatever is impossible is refused at once."""
+    if obstacle := study.obstacle(model):
+        dropped = [] if study.sample is None else study.sample.dropped.notes()
+        raise RegformulaError(" ".join([*dropped, obstacle]))
+    result = Result._of(study, model)
     _ = result._analysis.estimator
     return result

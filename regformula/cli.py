@@ -113,7 +113,7 @@ def _data(formula: str | None, file: str | None, example: str | None) -> Any:
         raise RegformulaError(
             'Give a formula and a file, as in: regformula "y ~ C(g) * x" data.csv'
         )
-    return sys.stdin.buffer if file in (None, "-") else Path(file or "")
+    return sys.stdin.buffer if file in (None, "-") else file
 
 
 def _read_means(text: str | None) -> dict[str, float] | float | None:

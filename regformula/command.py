@@ -71,7 +71,7 @@ def _check_paths(data: Any, outputs: Outputs) -> None:
         raise RegformulaError(
             "--marks saves the marks from --check. Give the answers with --check."
         )
-    taken = [path for path in (data, outputs.answers) if isinstance(path, Path)]
+    taken = [Path(path) for path in (data, outputs.answers) if isinstance(path, str | Path)]
     for path in filter(None, (outputs.plot, outputs.report, outputs.marks)):
         for other in taken:
             a, b = path.expanduser(), other.expanduser()

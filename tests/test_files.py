@@ -49,6 +49,7 @@ SAVED = {
     "carriage returns": lambda d: csv(d, lineterminator="\r"),
     "trailing separators": lambda d: csv(d).replace("\n", ",\n").replace(",\n", "\n", 1),
     "footnote": lambda d: f"{csv(d[['x', 'g', 'y']])}\nSource: the lab book\n",
+    "fenced": lambda d: f"```csv\n{csv(d)}```\n",
     "typographic minus": lambda d: csv(d).replace("-", "−"),
 }
 
@@ -188,3 +189,27 @@ def test_unreadable_files(tmp_path):
     for path in (tmp_path, tmp_path / "absent.csv"):
         with refused("Cannot read"):
             rf.fit(FORMULA, path)
+
+
+def test_markdown_table(fit_text, clean):
+    same_numbers(fit_text(clean.to_markdown(index=False)).tests, rf.fit(FORMULA, clean).tests)
+
+
+@pytest.mark.parametrize(
+    "style", ['="{:.1f}"', "'{:.1f}", "{:.0f}kg", "EUR {:.2f}", "{:.1f}*", "{:.1f} ± 0.2"]
+)
+def test_decorated_numbers_never_become_groups(fit_text, clean, style):
+    frame = clean.assign(x=(10 * clean.x).map(style.format))
+    for run in (lambda: fit_text(csv(frame)), lambda: rf.fit(FORMULA, frame)):
+        with refused("'x' holds numbers"):
+            run()
+
+
+def test_a_refusal_mentions_the_dropped_rows_behind_it(fit_text, clean):
+    with refused(r"Dropped \d+ rows with missing values in g .* only one distinct value"):
+        fit_text(csv(clean.assign(g=clean.g.mask(clean.g.duplicated()))))
+
+
+def test_a_web_address_is_not_fetched():
+    with refused("web address"):
+        rf.fit(FORMULA, "https://example.invalid/rows.csv")

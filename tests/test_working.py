@@ -227,8 +227,7 @@ def test_simulated_students():
 def test_marking_a_class(phosphorus, tmp_path):
     path = tmp_path / "answers.csv"
     path.write_text(
-        "Week "
-        "3\nname,beta1,F_crit,tutor\ns1,1.790,3.68,t\n"
+        "Week 3\nname,beta1,F_crit,tutor\ns1,1.790,3.68,t\n"
         "s2,,six,t\ns3,1,79,3,68,t\ns4,1.843,6.36,t\nstudent five\n"
     )
     marks = phosphorus.mark(path)

@@ -22,6 +22,7 @@ from regformula.inference.quadratic import fieller
 
 _LOG_BASES = {"log": np.e, "log2": 2.0, "log10": 10.0}
 _EQUIVALENCE_LEVEL = 0.90
+_UNBOUNDED = "unbounded: the slope is not significant"
 
 
 def crossing(line: Line, y: Any, interval: str, weight: Any) -> pd.DataFrame:
@@ -41,9 +42,7 @@ def crossing(line: Line, y: Any, interval: str, weight: Any) -> pd.DataFrame:
     notes = np.where(
         line.outside(line.centres - roots.ratio), f"{line.x.title} is outside this group's data", ""
     )
-    notes = np.where(
-        np.isinf(low), "unbounded: the slope does not differ significantly from zero", notes
-    )
+    notes = np.where(np.isinf(low), _UNBOUNDED, notes)
     columns = {
         "estimate": start - roots.ratio,
         "df": line.estimator.error.df,
@@ -130,7 +129,7 @@ def potency(line: Line, reference: Any, log_base: Any) -> pd.DataFrame:
     with np.errstate(over="ignore"):
         estimate, limits = base**roots.ratio, np.sort(base ** np.array(roots.limits()), axis=0)
     unbounded = np.isinf(roots.limits()[0])
-    notes = np.where(unbounded, "unbounded: the slope does not differ significantly from zero", "")
+    notes = np.where(unbounded, _UNBOUNDED, "")
     columns = {
         "estimate": estimate,
         "df": line.estimator.error.df,
@@ -198,7 +197,7 @@ def equivalence(line: Line, margins: Any, reference: Any) -> pd.DataFrame:
     columns["equivalent"] = (columns["ci_low"] >= margins[0]) & (columns["ci_high"] <= margins[1])
     notes = np.where(
         np.isinf(columns["ci_low"]),
-        "unbounded: the second slope does not differ significantly from zero",
+        "unbounded: the second slope is not significant",
         "",
     )
     return table(columns, pairs.labels("/"), notes=notes.tolist())

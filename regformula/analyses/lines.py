@@ -174,7 +174,7 @@ class Line(Analysis):
             return ""
         if not self.study.lost and abs(alphas @ self.centres) <= 1e-9 * self.sums.x_deviation:
             return ""
-        return "compares the groups at their own means of x; this is not the gap between the lines"
+        return "not the gap: each group is at its own mean of x"
 
     def read_x(self, at: Any) -> float:
         """Turn the user's x, which may be a date, into a distance from the origin."""

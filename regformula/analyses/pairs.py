@@ -161,9 +161,7 @@ def regions(line: Line, simultaneous: bool, pairs: Pairs | None = None) -> pd.Da
         wording = np.array(["", "low is", "high is", "both limits are"], dtype=object)[
             beyond[0] + 2 * beyond[1]
         ]
-        notes = [
-            words and f"{words} outside the data that the two groups share" for words in wording
-        ]
+        notes = [words and f"{words} outside the shared data" for words in wording]
     return table(
         {**columns, "adjust": "all x" if simultaneous else "none"}, pairs.labels(), notes=notes
     )

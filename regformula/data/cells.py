@@ -124,7 +124,7 @@ class CellReader:
             distinct.codes[:] = np.append(truths, -1)[distinct.codes]
             return (False, True)
         levels: list[Hashable] = list(words)
-        keys: list[Hashable] = [" ".join(word.casefold().split()) for word in words]
+        keys: list[Hashable] = [spelling.folded(word) for word in words]
         if self._kind == "code":
             whole = matches(distinct.text, r"[+-]?\d+").all()
             keys = levels = [*map(int, words)] if whole else self._numbers(distinct).tolist()

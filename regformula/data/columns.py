@@ -85,12 +85,14 @@ class RowNames:
         )
 
     def describe(self, position: int) -> str:
-        """Name one row, such as 'soil 17 (row 16)'."""
+        """Name one row, such as 'soil 17 (row 18 of soils.csv)'."""
         numbers = self.index if self.lines is None else self.lines
-        row = f"row {numbers[position : position + 1].tolist()[0]}{self.place}"
-        if self.ids is not None and self.ids.astype(str).is_unique:
-            return f"{self.ids.name} {self.ids.iloc[position]} ({row})"
-        return row
+        number = f"{numbers[position : position + 1].tolist()[0]}{self.place}"
+        ids = self.ids
+        if ids is None or not ids.astype(str).is_unique or not str(ids.iloc[position]):
+            return f"row {number}"
+        row = "row index" if self.lines is None else "row"
+        return f"{ids.name} {ids.iloc[position]} ({row} {number})"
 
 
 def positions(labels: Iterable[Hashable], levels: Sequence[Hashable]) -> Array:

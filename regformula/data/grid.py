@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeAlias
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 from regformula.data.batch import Request
 from regformula.data.cells import CellReader
 from regformula.data.columns import RowNames
+from regformula.data.spelling import folded
 from regformula.data.table import NAMED_ROWS, Piece, Table
 from regformula.errors import RegformulaError, counted, listed
 
@@ -23,6 +23,7 @@ Cells: TypeAlias = tuple[list[pa.Array], pd.Index]
 
 HEAD_ROWS = 200
 _BATCH_ROWS = 100_000
+_RULE = re.compile(r"\s*([-:=_`+]{3,}|\x1a)\s*")  # or the end-of-file mark of DOS
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sums?|means?|averages?|avg)\s*:?", re.IGNORECASE)
 
 
@@ -42,11 +43,11 @@ class Header(NamedTuple):
 
 def find_header(head: Sequence[Row], wanted: Collection[str]) -> Header:
     """Choose the row that holds the most wanted names, with rows of its own width below it."""
-    folded = {_folded(name) for name in wanted}
+    names = {folded(name) for name in wanted}
     filled = [(number, row) for number, row in enumerate(head) if _filled(row)]
     candidates = [
         Header(
-            len(folded & {_folded(cell) for cell in row}),
+            len(names & {folded(cell) for cell in row}),
             len(row) > 1
             and any(len(below) - len(row) in (0, 1) for _, below in filled[i + 1 : i + 3]),
             sum(any(map(str.isalpha, cell)) for cell in row),
@@ -61,7 +62,7 @@ def match_names(header: Row, wanted: Collection[str], place: str) -> tuple[list[
     """Give the column names, in the formula's spelling where only the case differs, and notes."""
     names, notes = [cell.strip() for cell in header], []
     for name in wanted:
-        alike = [cell for cell in names if _folded(cell) == _folded(name) and cell not in wanted]
+        alike = [cell for cell in names if folded(cell) == folded(name) and cell not in wanted]
         if name in names or not alike:
             continue
         if len(alike) > 1:
@@ -72,10 +73,6 @@ def match_names(header: Row, wanted: Collection[str], place: str) -> tuple[list[
         names[names.index(alike[0])] = name
         notes.append(f"The column {alike[0]!r} was read as {name!r}.")
     return names, notes
-
-
-def _folded(cell: str) -> str:
-    return " ".join(normalize("NFKC", cell).casefold().split())
 
 
 def _filled(row: Row) -> bool:
@@ -148,13 +145,15 @@ class GridTable(Table):
                     )
 
     def _data_rows(self, numbered: Iterable[tuple[int, Row]]) -> Iterator[tuple[int, Row]]:
-        """Skip empty rows, comments and footnotes, and give the others the header's width."""
+        """Skip empty rows, rules, comments and footnotes, and give the rest the header's width."""
         width = len(self.names)
         named = max((i + 1 for i, name in enumerate(self.names) if name), default=0)
         remarks: list[tuple[int, Row]] = []
         for number, row in numbered:
             filled = [cell for cell in row if cell.strip()]
-            if not filled or (filled[0].startswith("#") and len(row) != width):
+            if all(map(_RULE.fullmatch, filled)) or (
+                filled[0].startswith("#") and len(row) != width
+            ):
                 continue
             if len(filled) == 1 < named and re.search(r"[^\W\d]{3}", filled[0]):
                 remarks.append((number, row))  # a footnote, unless data follows

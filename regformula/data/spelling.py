@@ -1,5 +1,7 @@
 """Patterns for text that spells a number or a date, and the test for a column of such text."""
 
+from unicodedata import normalize
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,12 +26,19 @@ NAMED_MONTH_DATE = rf"(\d\d?[- ]{_MONTH}|{_MONTH}\.? \d\d?),?[- ]\d{{4}}{_TIME}"
 READABLE_DATE = f"{YEAR_FIRST_DATE}|{YEAR_LAST_DATE}|{NAMED_MONTH_DATE}"
 DATE = rf"{READABLE_DATE}|\d\d?(/\d\d?/|-\d\d?-|\.\d\d\.|[- ]{_MONTH}[- ])\d\d{_TIME}"
 
-# A measurement with something attached: 12.5 kg, 12.5kg, $12, 12%, <0.1, (12), 12:30.
+# A measurement with something attached: 12.5 kg, 12kg, $12, 12%, <0.1, (12), 12:30, ="12", 1.5*.
+_UNIT = "(?i:[kmµμ]?g|[kcm]?m|[mµμ]l|lbs?|ft|in|m?s|sec|min|hrs?|yrs?)"
 _DECORATED = (
     r"[-+]?[<>≤≥~$€£¥(] ?[-+]?[\d.,]+\)?|[-+]?[\d.,]+( ?[%€$£°]| \pL)\S*"
-    r"|[-+]?\d+[.,]\d+\pL+|\d+(:\d\d)+"
+    rf"|[-+]?\d+{_UNIT}|\d+(:\d\d)+|=?[\"'][-+]?[\d.,]+[\"']?"
+    r"|([A-Z]{3} )?[-+]?\d+[.,]\d+(\D*| ?(±|\+/-|\() ?[\d.,]+\)?)"
 )
 _FEW_LABELS = 8
+
+
+def folded(text: str) -> str:
+    """Remove the differences of letter case, letter width and spacing."""
+    return " ".join(normalize("NFKC", text).casefold().split())
 
 
 def matches(text: pa.Array, pattern: str) -> Array:

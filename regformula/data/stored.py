@@ -16,6 +16,10 @@ class StoredFile:
     def __init__(self, origin: "str | os.PathLike[str] | IO[Any]") -> None:
         self._contents: bytes | None = None
         if isinstance(origin, str | os.PathLike):
+            if "://" in str(origin):
+                raise RegformulaError(
+                    f"{origin} is a web address. Download it, or read it with pandas first."
+                )
             self._path = Path(origin).expanduser().absolute()
             self.name = self._path.name
             with self._explained():
@@ -26,7 +30,6 @@ class StoredFile:
             contents = origin.read()
             self._contents = contents.encode() if isinstance(contents, str) else contents
             self.name = "the input"
-        self.on_disk = self._contents is None
         self.size = self._stamp[0] if self._contents is None else len(self._contents)
 
     def open(self) -> IO[bytes]:

@@ -191,7 +191,7 @@ def contrasts_overview(contrasts: pd.DataFrame, level: float) -> Iterator[Block]
     yield Heading("Contrasts")
     yield wording.estimates_table(contrasts, "Contrast", level)
     if "note" in contrasts:
-        yield Bullets([f"{label} {note}." for label, note in contrasts["note"].items() if note])
+        yield Bullets([f"{label} is {note}." for label, note in contrasts["note"].items() if note])
 
 
 def marks_overview(marks: pd.DataFrame) -> Iterator[Block]:

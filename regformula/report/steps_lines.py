@@ -6,6 +6,7 @@ from math import isnan
 import numpy as np
 
 from regformula.analyses.lines import Line, Lines
+from regformula.errors import listed
 from regformula.formula.model import DIFFERENT, PARALLEL, SINGLE
 from regformula.report import wording
 from regformula.report.blocks import Block, Heading, Inline, Math, Matrices, Paragraph, Table
@@ -45,12 +46,14 @@ def line_steps(line: Line, graph: Graph) -> Iterator[Block]:
 def _sums(line: Line, graph: Graph) -> Iterator[Block]:
     grouped, weighted = isinstance(line, Lines), line.study.weights is not None
     yield Heading("The sums")
+    titles = {"x": line.x.title, "y": line.model.formula.response.title}
+    renamed = [f"{symbol} for {title}" for symbol, title in titles.items() if symbol != title]
     w = "w" * weighted
     product = Math(
         f"Sxy = Σ {w}(x - xbar)(y - ybar)", rf"S_{{xy}} = \sum {w}(x - \bar{{x}})(y - \bar{{y}})"
     )
     yield Paragraph(
-        f"Write x for {line.x.title} and y for {line.model.formula.response.title}. ",
+        f"Write {listed(renamed)}. " * bool(renamed),
         f"Everything follows from {'each group' if grouped else 'the sample'}'s size, its means, "
         "and its sums of squares and products about those means, such as ",
         product,

@@ -10,13 +10,13 @@ from numbers import Integral, Real
 from typing import Any
 
 import pandas as pd
+from tabulate import tabulate
 
 from regformula.analyses.tables import table
 from regformula.errors import RegformulaError, listed, unknown
 from regformula.working.bounds import Bounded
 from regformula.working.graph import Graph, Reckoning
 
-FIRST_SLIP = "First step to go wrong: "
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.ASCII | re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}((,\d{3})+\.\d*|(,\d{3}){2,}|( \d{3})+(\.\d*)?)")
 _TWO_WAYS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -72,6 +72,27 @@ class Mark:
     explanation: str
 
 
+class Verdicts(pd.DataFrame):
+    """A DataFrame that is displayed whole, since pandas would cut each explanation short.
+
+    Any operation on it gives an ordinary DataFrame.
+    """
+
+    def __repr__(self) -> str:
+        cells = self.map(lambda cell: f"{cell:.7g}" if isinstance(cell, float) else cell)
+        align = ["right" if dtype.kind in "fi" else "left" for dtype in self.dtypes]
+        return tabulate(
+            cells.itertuples(name=None),
+            [str(self.index.name or ""), *self.columns],
+            "plain",
+            disable_numparse=True,
+            colalign=["left", *align],
+        )
+
+    def _repr_html_(self) -> str:
+        return self.to_html(classes="tex2jax_ignore mathjax_ignore")
+
+
 def checked_digits(digits: Any) -> int:
     """Check the number of significant digits that a hand calculation keeps."""
     if not isinstance(digits, Integral) or not 2 <= int(digits) <= 15:
@@ -90,10 +111,17 @@ def check(graph: Graph, answers: Mapping[str, Any], digits: int) -> pd.DataFrame
     marks = mark(
         graph, {name: Answer.read(name, written) for name, written in answers.items()}, digits
     )
-    fields = ("given", "exact", "verdict", "explanation")
-    return table(
-        {field: [getattr(found, field) for found in marks.values()] for field in fields}, marks
+    first_wrong = next((found for found in marks.values() if found.verdict == "wrong"), None)
+    reasons = (
+        "first step to go wrong: " * (found is first_wrong) + found.explanation
+        for found in marks.values()
     )
+    columns = {
+        field: [getattr(found, field) for found in marks.values()]
+        for field in ("given", "exact", "verdict")
+    }
+    columns["explanation"] = [f"{reason[0].upper()}{reason[1:]}." for reason in reasons]
+    return Verdicts(table(columns, marks))
 
 
 def require_quantity(graph: Graph, name: str) -> None:
@@ -113,11 +141,7 @@ def mark(graph: Graph, answers: Mapping[str, Answer], digits: int) -> dict[str, 
     for name in filter(answers.__contains__, graph.quantities):
         answer = answers[name]
         verdict, explanation = _Judge(graph, digits, name, answer, earlier).verdict()
-        if verdict == "wrong" and all(found.verdict != "wrong" for found in marks.values()):
-            explanation = FIRST_SLIP + explanation
-        marks[name] = Mark(
-            answer.value, graph.values[name], verdict, f"{explanation[0].upper()}{explanation[1:]}."
-        )
+        marks[name] = Mark(answer.value, graph.values[name], verdict, explanation)
         own = Bounded(answer.value)
         if not graph.quantities[name].whole:
             # A value that is off may have been carried on with more digits than were written.

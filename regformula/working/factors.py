@@ -92,7 +92,7 @@ def _tests(graph: Graph, analysis: Factors) -> None:
     )
     graph.define("df", r"\nu", "n - 3", whole=True)
     graph.define("s2", "s^{2}", "RSS / df")
-    graph.slip("s was given where its square is wanted", s2="sqrt(RSS / df)")
+    graph.slip("the value of s was given where its square is wanted", s2="sqrt(RSS / df)")
     graph.define("F", "F", "(Syy - RSS) / 2 / s2")
     graph.slip("the regression sum of squares was not divided by its 2 df", F="(Syy - RSS) / s2")
     define_f(graph, "F_crit", 2, "df", options.alpha)

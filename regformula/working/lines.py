@@ -144,7 +144,7 @@ class _Working:
         graph.define("RSS", r"\mathrm{RSS}", self._total("RSS#"))
         graph.define("df", r"\nu", f"N - {2 * self._k}", whole=True)
         graph.define("s2", "s^{2}", "RSS / df")
-        graph.slip("s was given where its square is wanted", s2="sqrt(RSS / df)")
+        graph.slip("the value of s was given where its square is wanted", s2="sqrt(RSS / df)")
         define_t(graph, "t_crit", "df", self._level)
         if self._k > 2:
             return
@@ -164,7 +164,7 @@ class _Working:
             slope_diff_factor="1 / (Sxx1 + Sxx2)",
         )
         graph.slip(
-            "s was used in place of s² under the square root",
+            "under the square root, s was used in place of s²",
             slope_diff_se="sqrt(sqrt(s2) * slope_diff_factor)",
         )
         graph.slip(
@@ -195,7 +195,7 @@ class _Working:
             if k == 2:
                 graph.routes.append({"F_slopes": "(slope_diff / slope_diff_se) ** 2"})
                 graph.slip(
-                    "t was given where F = t² is wanted",
+                    "the value of t was given where F = t² is wanted",
                     F_slopes="sqrt((slope_diff / slope_diff_se) ** 2)",
                 )
         if k > 2 or self._line.study.lost:
@@ -207,8 +207,8 @@ class _Working:
         )
         self._interval("gap", "g", "s2_parallel * gap_factor", "t_crit_parallel")
         raw = (
-            "alpha1 - alpha2 was taken for the gap; add beta (xbar2 - xbar1), as the means of x "
-            "differ"
+            "the difference alpha1 - alpha2 was taken for the gap; add beta (xbar2 - xbar1), as "
+            "the means of x differ"
         )
         graph.slip(raw, gap="ybar1 - ybar2")
         graph.slip(raw, gap="ybar1 - ybar2", gap_factor=f"1 / {w}1 + 1 / {w}2")
@@ -239,7 +239,7 @@ class _Working:
         graph.define("RSS_single", r"\mathrm{RSS}_{S}", "Syy - Sxy ** 2 / Sxx")
         graph.routes.append({"RSS_single": "Syy - beta_single * Sxy"})
         graph.slip(
-            "x was centred within groups; the single line needs sums about the overall means",
+            "the sums were taken within groups; the single line needs them about the overall means",
             Sxx=total("Sxx#"),
             Sxy=total("Sxy#"),
         )

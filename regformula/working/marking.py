@@ -13,7 +13,7 @@ from regformula.data.files import open_table
 from regformula.data.grid import GridTable
 from regformula.data.table import Table
 from regformula.errors import RegformulaError, listed
-from regformula.working.checker import FIRST_SLIP, Answer, mark, require_quantity
+from regformula.working.checker import Answer, Verdicts, mark, require_quantity
 from regformula.working.graph import Graph
 
 CREDITED = ("right", "rounding", "follows", "reversed")
@@ -44,11 +44,8 @@ def mark_class(graph: Graph, answers: Any, digits: int) -> pd.DataFrame:
         )
     if not rows:
         raise RegformulaError("The answers have a header but no students.")
-    marks = table(
-        {name: [row[name] for row in rows] for name in rows[0]},
-        students,
-        others[0] if others else "row",
-    )
+    columns = {name: [row[name] for row in rows] for name in rows[0]}
+    marks = Verdicts(table(columns, students, others[0] if others else "row"))
     marks.attrs["unmarked"] = [name for name in others[1:] if name]
     return marks
 
@@ -86,10 +83,8 @@ def _marks(graph: Graph, cells: dict[str, str], digits: int, too_long: bool) -> 
     for name, found in mark(graph, answers, digits).items():
         verdicts[name] = found.verdict
         if found.verdict == "wrong":
-            reason = found.explanation.removeprefix(FIRST_SLIP)
             comments.append(
-                f"{name} is {found.exact:.6g}, not {cells[name].strip()}: "
-                f"{reason[0].lower()}{reason[1:]}"
+                f"{name} is {found.exact:.6g}, not {cells[name].strip()}: {found.explanation}."
             )
     return verdicts | {
         "credited": sum(v in CREDITED for v in verdicts.values()),
