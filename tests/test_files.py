@@ -213,3 +213,11 @@ def test_a_refusal_mentions_the_dropped_rows_behind_it(fit_text, clean):
 def test_a_web_address_is_not_fetched():
     with refused("web address"):
         rf.fit(FORMULA, "https://example.invalid/rows.csv")
+
+
+def test_a_spreadsheet_error_is_not_a_missing_value(tmp_path, clean):
+    clean.assign(x=clean.x.astype(object).mask(clean.index == 3, "#DIV/0!")).to_excel(
+        tmp_path / "book.xlsx", index=False
+    )
+    with refused("row 5 of book.xlsx has '#DIV/0!'"):
+        rf.fit(FORMULA, tmp_path / "book.xlsx")

@@ -86,7 +86,8 @@ def _sheet_rows(book: Any, name: str) -> list[Row]:
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:  # ODS
         sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
-    rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+    cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows = [[_cell_text(cell) for cell in row] for row in cells]
     for (top, left), (bottom, right) in merged:
         for row in rows[top + 1 : bottom + 1] if left == right else ():
             row[left : left + 1] = rows[top][left : left + 1]
@@ -94,7 +95,9 @@ def _sheet_rows(book: Any, name: str) -> list[Row]:
 
 
 def _cell_text(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0")
+    return str(getattr(cell, "value", cell))  # an error such as #DIV/0! has its text in `value`
 
 
 class ParquetTable(Table):
