@@ -13,6 +13,7 @@ from regformula.analyses.prepare import Reading, prepare
 from regformula.analyses.study import Options, Study
 from regformula.errors import RegformulaError, unknown
 from regformula.formula.model import Model
+from regformula.formula.terms import columns_of
 from regformula.results import Comparison, Result
 
 
@@ -83,6 +84,11 @@ def fit(
     study, (model,) = prepare(
         [formula], data, options, Reading(weights, group, x_means, functions or {}, sheet)
     )
+    if group and not model.group and group not in columns_of(*model.formula.expressions):
+        raise RegformulaError(
+            f"group={group!r} is not in the formula, and {formula} is not a single line that it "
+            "could divide. Add it to the formula, or leave group= out."
+        )
     return _fitted(study, model)
 
 

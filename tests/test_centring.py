@@ -1,7 +1,11 @@
 """The four rules for a column such as x_c."""
 
+import numpy as np
+import pandas as pd
 import pytest
 from helpers import close, refused, same_numbers
+from hypothesis import given
+from hypothesis import strategies as st
 
 import regformula as rf
 
@@ -111,3 +115,86 @@ def test_bad_x_means(both):
         rf.fit(FORMULA, centred, x_means={"a": 1})
     with refused("not centred"):
         rf.fit("y ~ g * x", both, x_means=dict.fromkeys("abcd", 1))
+
+
+def recorded(seed, rows):
+    """Two groups on one line, with x recorded to one decimal and centred within the groups."""
+    random = np.random.default_rng(seed)
+    g = np.arange(rows) % 2
+    frame = pd.DataFrame({"g": g.astype(str), "x": (random.uniform(0, 10, rows) + 6 * g).round(1)})
+    frame["y"], frame["z"] = frame.x + random.normal(size=rows), random.normal(size=rows)
+    return frame.assign(x_c=frame.x - frame.groupby("g").x.transform("mean"))
+
+
+@given(st.integers(0, 10**6), st.sampled_from([12, 28, 400]), st.sampled_from(["x_c", "xc"]))
+def test_rounding_does_not_hide_centring(seed, rows, name):
+    frame = recorded(seed, rows)
+    frame = frame[["g", "y"]].assign(**{name: frame.x_c.round(1)})
+    assert list(rf.fit(f"y ~ g * {name}", frame).tests.index) == ["slopes"]
+    with refused("not the single line"):
+        rf.fit("y ~ x_c", frame.rename(columns={name: "x_c"}))
+
+
+def test_raw_values_about_zero_are_seldom_taken_for_centred():
+    random, withheld = np.random.default_rng(0), []
+    for rows, decimals in [(20, 0), (200, 1), (20_000, 2)] * 40:
+        u, y = random.normal(size=(2, rows)).round(decimals)
+        frame = {"g": np.arange(rows) % 2, "u": u, "y": y}
+        withheld.append("intercepts" not in rf.fit("y ~ C(g) * u", frame).tests.index)
+    assert np.mean(withheld) <= 0.04
+
+
+def test_a_column_centred_overall_is_ordinary_when_rounded():
+    gas = rf.example("whiteside")
+    centred = gas.assign(Temp_c=(gas.Temp - gas.Temp.mean()).round(1)).drop(columns="Temp")
+    same_numbers(
+        rf.fit("Gas ~ Insul * Temp_c", centred).tests, rf.fit("Gas ~ Insul * Temp", gas).tests
+    )
+
+
+@pytest.mark.parametrize(
+    "formula", ["y ~ g * v", "y ~ g + z + v", "y ~ g * I(v / 10)", "y ~ v + g * z"]
+)
+@pytest.mark.parametrize("gap", ["y", "w", "unused"])
+def test_lost_means_under_any_name_in_any_model(formula, gap):
+    frame = recorded(1, 30).drop(columns="x").rename(columns={"x_c": "v"}).assign(w=1.0)
+    frame.loc[3, gap] = 0 if gap == "w" else np.nan
+    result = rf.fit(formula, frame, weights="w" if gap == "w" else None)
+    assert not {"g", "intercepts"} & set(result.tests.index)
+    assert any("v looks centred" in note for note in result.notes)
+
+
+def test_coded_factors_in_blocks_are_not_centred_columns():
+    design = pd.DataFrame({"block": [*"aaaabbbb"], "p": [-1, 1] * 4, "q": [-1, -1, 1, 1] * 2})
+    assert "block" in rf.fit("y ~ block + p + q", design.assign(y=np.arange(8.0) ** 2)).tests.index
+
+
+def test_compared_models_agree_on_x_c(both):
+    formulas = ["y ~ block + x_c", "y ~ block + g + x_c"]
+    expected = rf.compare("y ~ block + x", "y ~ block + g + x", data=both).tests
+    close(rf.compare(*formulas, data=both).tests["statistic"], expected["statistic"])
+    with refused("only some of the results"):
+        rf.compare(*(rf.fit(formula, both) for formula in formulas))
+
+
+def test_x_c_in_whole_numbers_is_traced_to_x():
+    frame = recorded(2, 30).round({"x_c": 0})
+    same_numbers(rf.fit(FORMULA, frame).gaps(), rf.fit("y ~ g * x", frame).gaps())
+
+
+@pytest.mark.parametrize("centre", [lambda d: d.x_c, lambda d: d.x - 5])
+def test_a_single_line_predicts_from_the_stored_x_c(both, centre):
+    frame = both.assign(x_c=centre(both))
+    result = rf.fit("y ~ x_c", frame)
+    close(result.predict(frame.drop(columns="x"))["estimate"], result.diagnostics()["fitted"])
+
+
+def test_group_must_have_a_place_in_the_model(data):
+    with refused("not in the formula"):
+        rf.fit("y ~ g * x", data, group="block")
+
+
+def test_lost_means_in_a_long_regular_design():
+    rows = np.arange(120_000)
+    frame = {"g": rows // 60_000, "v": rows % 12 - 5.5, "y": np.sin(rows)}
+    assert list(rf.fit("y ~ C(g) * v", frame).tests.index) == ["slopes"]

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import close, refused, same_numbers
 from statsmodels.base.model import LikelihoodModelResults
@@ -179,3 +180,15 @@ def test_compare_refuses_results_on_other_data(data):
         rf.compare(small, rf.fit("y ~ x + z", data.assign(y=data.y + 1)))
     with refused("weights"):
         rf.compare(small, rf.fit("y ~ x + z", data, weights="w"))
+
+
+def test_a_labelled_contrast_goes_by_its_labels(two_groups):
+    result = rf.fit("y ~ g * x", two_groups)
+    spec = pd.DataFrame([[1, -1, 0], [0, 0, 1]], columns=["beta1", "beta2", "alpha1"])
+    same_numbers(result.contrast(spec), result.contrast([[0, 1, 0, -1], [1, 0, 0, 0]]))
+
+
+def test_the_conclusion_mentions_lack_of_fit():
+    x = np.repeat([1, 2, 3, 4, 5], 4)
+    frame = {"g": [*"ab"] * 10, "x": x, "y": (x - 2) ** 2 + np.sin(np.arange(20)) / 10}
+    assert "shows lack of fit" in " ".join(str(rf.fit("y ~ g * x", frame, error="pure")).split())

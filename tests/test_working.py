@@ -240,3 +240,72 @@ def test_marking_a_class(phosphorus, tmp_path):
     ]
     assert marks["credited"].tolist() == [2, 0, 0, 0, 0]
     assert "one-factor slope" in marks.loc["s4", "comments"]
+
+
+@pytest.fixture
+def whiteside():
+    return rf.fit("Gas ~ Insul * Temp", rf.example("whiteside"))
+
+
+def test_zero_is_right_only_for_zero(whiteside):
+    found = whiteside.check({"slope_diff": 0, "slope_diff_low": "0.0"}, F_slopes=0, RSS=0)
+    assert set(found["verdict"]) == {"wrong"}
+    assert found["explanation"].str.contains("not zero").all()
+    design = {"a": [0.1, 0.1, 0.7, 0.7] * 3, "b": [0.3, 1.1] * 6, "y": np.sin(np.arange(12))}
+    orthogonal = rf.fit("y ~ a + b", design)
+    assert set(orthogonal.check(S12=0, r12="0.00")["verdict"]) == {"right"}
+    assert orthogonal.quantities["S12"] == 0
+
+
+def test_the_order_of_groups_cannot_be_mixed(whiteside):
+    for answers in (
+        {"beta1": -0.2779, "beta2": -0.2779},
+        {"slope_diff_high": 0.1797, "slope_diff_low": -0.1797},
+    ):
+        assert sorted(whiteside.check(answers)["verdict"]) == ["right", "wrong"]
+    found = whiteside.check(beta1=-0.2779, slope_diff_low=-0.1797, slope_diff_high=-0.0509)
+    assert found["verdict"].tolist() == ["right", "reversed", "reversed"]
+
+
+def test_a_value_under_another_name_is_pointed_out(whiteside):
+    found = whiteside.single.check(RSS=39.99)
+    assert "this is the value of RSS_single" in found["explanation"].item()
+    assert found["explanation"].item() in str(found) and "RSS_single" in found._repr_html_()
+
+
+def test_marking_keeps_a_teachers_comments_and_reads_decimal_commas(phosphorus, tmp_path):
+    path = tmp_path / "answers.csv"
+    path.write_text("name;beta1;F_crit;comments\ns1;1,790;3,68;late\n")
+    marks = phosphorus.mark(path).loc["s1"]
+    assert (marks["credited"], marks["comments (given)"]) == (2, "late")
+
+
+def test_factors_named_x1_and_x2_keep_their_own_sums(phosphorus):
+    found = rf.from_summary("Y ~ X2 + X1", phosphorus.quantities[:10])
+    same_numbers(found.coefficients, rf.fit("Y ~ X2 + X1", rf.example("phosphorus")).coefficients)
+    assert (
+        "x1 is a and x2 is b" in rf.from_summary("Y ~ a + b", phosphorus.quantities[:10]).notes[1]
+    )
+    with refused("would need the rows"):
+        rf.from_summary("Y ~ center(X1) + X2", phosphorus.quantities[:10])
+
+
+def test_an_exact_total_beats_a_rounded_mean(two_groups):
+    sums = group_sums(two_groups, raw=True).join(group_sums(two_groups)[["xbar", "ybar"]].round(1))
+    same_numbers(rf.from_summary("y ~ g * x", sums).tests, rf.fit("y ~ g * x", two_groups).tests)
+    with refused("xbar is 1.5 in group 'a', but sum_x / n"):
+        rf.from_summary("y ~ g * x", sums.assign(xbar=1.5))
+
+
+def test_other_names_for_the_sums(two_groups):
+    sums = group_sums(two_groups)
+    renamed = sums.rename(columns={"xbar": "x̄", "ybar": "ȳ", "Sxx": "SSx", "Sxy": "S_yx"})
+    found = rf.from_summary("y ~ g * x", renamed.to_dict("records"))
+    same_numbers(found.tests, rf.fit("y ~ g * x", two_groups).tests)
+    for formula, given_sums, message in [
+        ("y ~ g * x", sums.assign(sxx=1), "would all be read as Sxx"),
+        ("y ~ group * x", sums, "must be the column of groups"),
+        ("y ~ g * scale(x)", sums, "would need the rows"),
+    ]:
+        with refused(message):
+            rf.from_summary(formula, given_sums)

@@ -18,7 +18,7 @@ from regformula.engine.sample import Sample
 from regformula.errors import RegformulaError
 from regformula.formula.evaluate import Recipe
 from regformula.formula.model import Model
-from regformula.formula.terms import term_name
+from regformula.formula.terms import columns_of, term_name
 from regformula.inference.nested import term_outside
 
 _USE_FORMULAS = "Pass their formulas with data=, and they are compared on their common rows."
@@ -70,6 +70,14 @@ def joint_study(analyses: Sequence[Analysis], error: str) -> Study:
     first = studies[0]
     if len({(study.weights, study.options.cov) for study in studies}) > 1:
         raise RegformulaError("The results differ in weights= or cov=. Fit them all the same way.")
+    resolved = {found.column for study in studies for found in study.centred}
+    if mixed := resolved.intersection(
+        columns_of(*(e for m in models for e in m.formula.expressions))
+    ):
+        raise RegformulaError(
+            f"{min(mixed)} was traced back to its raw column in only some of the results. "
+            f"{_USE_FORMULAS}"
+        )
     options = Options.checked(first.options.level, first.options.alpha, error, first.options.cov)
     notes = tuple(dict.fromkeys(note for study in studies for note in study.notes))
     lost = tuple(dict.fromkeys(found for study in studies for found in study.lost))

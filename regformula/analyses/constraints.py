@@ -31,14 +31,13 @@ class Contrast:
 
 def read_contrast(analysis: Analysis, spec: Any, value: Any = 0) -> Contrast:
     """Read a vector, a matrix, text, a list of texts, or a mapping from names to weights."""
-    if isinstance(spec, pd.Series) and all(isinstance(key, str) for key in spec.index):
-        spec = spec.to_dict()
+    if isinstance(spec, pd.Series | pd.DataFrame) and all(isinstance(k, str) for k in spec.keys()):  # noqa: SIM118
+        spec = spec.to_dict() if isinstance(spec, pd.Series) else spec.to_dict("records")
     if isinstance(spec, dict):
-        spec = " + ".join(
-            f"{float(weight)!r} * {name}"
-            for name, weight in zip(spec, _numbers(list(spec.values())), strict=True)
-        )
-    if isinstance(spec, list | tuple) and spec and all(isinstance(item, str) for item in spec):
+        spec = [spec]
+    if isinstance(spec, list | tuple):
+        spec = [_as_text(row) if isinstance(row, dict) else row for row in spec]
+    if isinstance(spec, list) and spec and all(isinstance(item, str) for item in spec):
         spec = ", ".join(spec)
     if isinstance(spec, str):
         names, written, constants, weights = _read_text(analysis, spec)
@@ -73,6 +72,11 @@ def contrast_table(analysis: Analysis, contrast: Contrast) -> pd.DataFrame:
             "empty cells leave it undetermined. Compare combinations of levels that have data."
         )
     return table(columns, contrast.labels, notes=map(analysis.caveat, contrast.weights))
+
+
+def _as_text(weights: dict[str, Any]) -> str:
+    terms = zip(_numbers(list(weights.values())), weights, strict=True)
+    return " + ".join(f"{float(weight)!r} * {name}" for weight, name in terms)
 
 
 def _numbers(spec: Any) -> Array:

@@ -43,8 +43,9 @@ def crossing(line: Line, y: Any, interval: str, weight: Any) -> pd.DataFrame:
         line.outside(line.centres - roots.ratio), f"{line.x.title} is outside this group's data", ""
     )
     notes = np.where(np.isinf(low), _UNBOUNDED, notes)
+    notes = np.where(np.isfinite(roots.ratio), notes, "the line is flat")
     columns = {
-        "estimate": start - roots.ratio,
+        "estimate": np.where(np.isfinite(roots.ratio), start - roots.ratio, np.nan),
         "df": line.estimator.error.df,
         "ci_low": start - high,
         "ci_high": start - low,
@@ -169,9 +170,8 @@ def _base_of(x: Expression) -> float | None:
 
 def equivalence(line: Line, margins: Any, reference: Any) -> pd.DataFrame:
     """Tabulate each ratio of slopes, and whether its 90% interval lies within the margins."""
-    if np.shape(margins) != (2,) or not finite("A margin", margins[0]) < 1 < finite(
-        "A margin", margins[1]
-    ):
+    ends = [finite("A margin", end) for end in margins] if np.iterable(margins) else []
+    if len(ends) != 2 or not ends[0] < 1 < ends[1]:
         raise RegformulaError(
             f"margins must be two ratios on either side of 1, such as (0.8, 1.25), not {margins!r}."
         )
@@ -194,7 +194,7 @@ def equivalence(line: Line, margins: Any, reference: Any) -> pd.DataFrame:
         }
 
     columns = pairs.in_blocks(solve)
-    columns["equivalent"] = (columns["ci_low"] >= margins[0]) & (columns["ci_high"] <= margins[1])
+    columns["equivalent"] = (columns["ci_low"] >= ends[0]) & (columns["ci_high"] <= ends[1])
     notes = np.where(
         np.isinf(columns["ci_low"]),
         "unbounded: the second slope is not significant",

@@ -75,16 +75,16 @@ def read_new(
     """Read new rows as the fitted ones were read: their complete rows, and the index of all."""
     wanted = columns_of(*expressions)
     table = open_table(
-        new, [*wanted, *(column for column, *_ in study.centred), *filter(None, [weights])]
+        new, [*wanted, *(found.column for found in study.centred), *filter(None, [weights])]
     )
     if not table.in_memory:
         raise RegformulaError("New rows must fit in memory. Predict a part of them at a time.")
     sample = study.sample
     # Where the new rows have x_c but not x, the centring is undone.
     uncentre = {
-        raw: (column, centring)
-        for column, raw, centring in study.centred
-        if raw in wanted and raw not in table.names and column in table.names
+        found.raw: (found.column, found.stored)
+        for found in study.centred
+        if found.raw in wanted and found.raw not in table.names and found.column in table.names
     }
     names = [
         n for n in columns_of(*expressions, *(c for _, c in uncentre.values())) if n not in uncentre

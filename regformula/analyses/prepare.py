@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from regformula.analyses import centring
-from regformula.analyses.study import Options, Study
+from regformula.analyses.lost_means import lost_means
+from regformula.analyses.study import Centring, Options, Study
 from regformula.data.batch import Request
 from regformula.data.columns import Labels
 from regformula.data.files import open_table
@@ -122,7 +123,7 @@ class _Preparation:
             and self._roles[column] == "any"
         }
         self._notes: list[str] = []
-        self._centred: list[tuple[str, str, Expression]] = []
+        self._centred: list[Centring] = []
 
     def study(self, options: Options) -> tuple[Study, list[Model]]:
         sample, formulas = self._load()
@@ -135,13 +136,12 @@ class _Preparation:
             column, expression, note = centring.restored(sample, models[0], x_means)
             self._notes.append(note)
             models = [recognise(_substituted(formulas[0], column, expression), group)]
-        study = summarise(sample, models, options, self._notes)
+        notes = [*(found.note for found in self._centred), *self._notes]
+        study = summarise(sample, models, options, notes)
         lost = []
         if x_means is None:
             lost = [
-                found
-                for m in models
-                for found in centring.lost_means(sample, study.summary, m, self._table)
+                found for m in models for found in lost_means(sample, study.summary, m, self._table)
             ]
         return replace(study, lost=tuple(dict.fromkeys(lost)), centred=tuple(self._centred)), models
 
@@ -186,33 +186,35 @@ class _Preparation:
                 with_categoricals(f, lambda n: isinstance(columns.get(n), Labels))
                 for f in self._formulas
             ]
-            formulas = [self._resolved(sample, formula) for formula in typed]
+            formulas = [self._resolved(sample, formula, typed) for formula in typed]
             unrelated = [
-                column for column in paired if column not in {name for name, *_ in self._centred}
+                column for column in paired if column not in {c.column for c in self._centred}
             ]
             if not unrelated:
                 return sample, formulas
         for column in unrelated:
             raw = self._raw.pop(column)
             self._notes.append(
-                f"{column} is not {raw} centred within groups, so it was used as it is."
+                f"{column} is not {raw} centred within the model's groups, so it was used as it is."
             )
         self._centred.clear()
         return self._load()
 
-    def _resolved(self, sample: Sample, formula: Formula) -> Formula:
+    def _resolved(self, sample: Sample, formula: Formula, compared: Sequence[Formula]) -> Formula:
+        elsewhere = [
+            f for other in compared if other is not formula for f in other.factors if f.categorical
+        ]
         for column, raw in self._raw.items():
             if column not in columns_of(*formula.expressions[1:]):
                 continue
             groups = centring.candidate_groups(formula, column, self._reading.named_group)
             if column in self._table.names:
-                found = centring.recovered(sample, self._table, column, raw, groups)
+                found = centring.recovered(sample, self._table, column, groups, elsewhere)
             else:
                 found = centring.computed(column, raw, groups)
             if found is not None:
-                formula = _substituted(formula, column, found[0])
-                self._centred.append((column, raw, found[0]))
-                self._notes.append(found[1])
+                formula = _substituted(formula, column, found.used)
+                self._centred.append(found)
         return formula
 
 

@@ -76,6 +76,17 @@ class Options:
 
 
 @dataclass(frozen=True)
+class Centring:
+    """A column such as x_c, resolved to x."""
+
+    column: str
+    raw: str
+    used: Expression  # what stands for the column in the model
+    stored: Expression  # what the column itself holds
+    note: str
+
+
+@dataclass(frozen=True)
 class LostMeans:
     """A column that was centred within groups, whose means in those groups are not known."""
 
@@ -89,7 +100,7 @@ class LostMeans:
             f"{self.column} looks centred within each group of {self.group.title}, so the groups' "
             "means of x are lost and the heights of their lines cannot be compared. Use the raw "
             'column, or give the means as x_means={"A": 3.5, ...}, or x_means=0 if the column is '
-            "already on one scale."
+            "already on one scale (on the command line, --x-means)."
         )
 
 
@@ -102,8 +113,7 @@ class Study:
     options: Options
     notes: tuple[str, ...] = ()
     lost: tuple[LostMeans, ...] = ()
-    # For each x_c that was resolved to x: its raw column, and the expression that gives x_c.
-    centred: Sequence[tuple[str, str, Expression]] = ()
+    centred: Sequence[Centring] = ()
     replicates_of: Model | None = None  # the model whose cells give pure error
     _cache: dict[Any, Any] = field(default_factory=dict, init=False)
 

@@ -162,11 +162,13 @@ def _forget_order(columns: dict[str, Any], names: Iterable[str]) -> None:
 
 
 def open_frame(data: Any) -> Table:
-    """Wrap any supported frame, or a dict of columns."""
+    """Wrap any supported frame, a dict of columns, or a list of dicts."""
     if isinstance(data, pd.DataFrame):
         return PandasTable(data)
     if isinstance(data, Mapping):
         return MappingTable(data)
+    if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
+        return PandasTable(pd.DataFrame(data))
     import narwhals
 
     if narwhals.dependencies.is_dask_dataframe(data):

@@ -9,7 +9,7 @@ from regformula.analyses.analysis import Analysis
 from regformula.analyses.factors import Factors
 from regformula.analyses.lines import Line, Lines
 from regformula.analyses.study import Study
-from regformula.analyses.tables import NamedTest
+from regformula.analyses.tables import LACK_OF_FIT, NamedTest
 from regformula.errors import counted, listed
 from regformula.formula.model import DIFFERENT, GENERAL, PARALLEL, SINGLE, Model
 from regformula.formula.terms import term_name
@@ -163,10 +163,23 @@ def tests_table(tests: Mapping[str, NamedTest], questions: Mapping[str, str], la
 
 def conclusion(analysis: Analysis) -> str:
     """Say which model the tests lead to, and why, without taking no evidence for equality."""
-    chosen, level = analysis.chosen, f"At the {percent(analysis.options.alpha)} level"
+    alpha = analysis.options.alpha
+    level = f"At the {percent(alpha)} level"
     if isinstance(analysis, Lines):
-        return _lines_conclusion(analysis, level)
-    dropped, _ = analysis.eliminated
+        choice = _lines_conclusion(analysis, level)
+    else:
+        choice = _terms_conclusion(analysis, level)
+    lack = analysis.tests[LACK_OF_FIT].test if LACK_OF_FIT in analysis.tests else None
+    if lack is None or not lack.p_value <= alpha:
+        return choice
+    return (
+        f"{choice} But even the largest model shows lack of fit ({p_equals(lack.p_value)}), so "
+        "look at plot_residuals() before relying on any of them."
+    )
+
+
+def _terms_conclusion(analysis: Analysis, level: str) -> str:
+    dropped, chosen = analysis.eliminated
     kept = [term_name(term) for term in chosen.formula.terms if term]
     if analysis.fit.exact:
         return f"The data lie exactly on {chosen.formula.text}, so no test is needed."
@@ -207,7 +220,8 @@ def _lines_conclusion(lines: Lines, level: str) -> str:
         return f"{start}. The heights cannot be compared (see the notes). {choice}."
     if kind == PARALLEL:
         return f"{start}, but the lines differ in height. {choice}."
-    return f"{start}, and no evidence that the lines differ in height. {choice}."
+    joint = "and" if slopes else "and there is"
+    return f"{start}, {joint} no evidence that the lines differ in height. {choice}."
 
 
 def closing(cautions: Sequence[str], notes: Sequence[str]) -> Iterator[Block]:

@@ -133,7 +133,8 @@ class LineResult(Result, kinds=(DIFFERENT, PARALLEL, SINGLE)):
         interval : {"prediction", "confidence"}
             For one new reading, whose own error counts, or for the mean line.
         weight : float, optional
-            The new reading's weight, which a weighted fit needs.
+            The new reading's weight, which a weighted fit needs. Without weights, the mean of m
+            readings has weight m.
 
         Returns
         -------

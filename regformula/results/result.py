@@ -1,6 +1,6 @@
 """What every fitted model offers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
@@ -248,15 +248,17 @@ class Result(Immutable):
             [*steps(self._analysis, self._graph, read), *self._picture(), *self._closing()]
         )
 
-    def check(self, digits: int = 4, **answers: Any) -> pd.DataFrame:
+    def check(
+        self, answers: Mapping[str, Any] | None = None, /, *, digits: int = 4, **named: Any
+    ) -> pd.DataFrame:
         """Check hand-calculated values, and name the first step that went wrong.
 
         Parameters
         ----------
+        answers, **named : float or str, in a mapping or as keywords
+            Values under the names of `quantities`. Text keeps trailing zeros.
         digits : int
             The significant digits that the calculation kept at each step.
-        **answers : float or str
-            Values under the names of `quantities`. Text keeps trailing zeros.
 
         Returns
         -------
@@ -271,7 +273,10 @@ class Result(Immutable):
         >>> r.check(beta1="1.79", beta0="56.26", F_crit="6.36")["verdict"].tolist()
         ['right', 'rounding', 'wrong']
         """
-        return checker.check(self._graph, answers, checker.checked_digits(digits))
+        if answers is not None and not hasattr(answers, "items"):
+            raise RegformulaError("Give each answer by name, as in check(beta1=1.79).")
+        named = named if answers is None else {**answers, **named}
+        return checker.check(self._graph, named, checker.checked_digits(digits))
 
     def mark(self, answers: Any, digits: int = 4) -> pd.DataFrame:
         """Check a whole class.

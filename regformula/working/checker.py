@@ -17,9 +17,10 @@ from regformula.errors import RegformulaError, listed, unknown
 from regformula.working.bounds import Bounded
 from regformula.working.graph import Graph, Reckoning
 
+_PARTNERS = re.compile(r"(_low|_high|\d)$")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.ASCII | re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}((,\d{3})+\.\d*|(,\d{3}){2,}|( \d{3})+(\.\d*)?)")
-_TWO_WAYS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+TWO_WAYS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Answer:
     def read(cls, name: str, written: Any) -> "Answer":
         """Read a number, or text that spells one."""
         text = str(written).strip().replace("−", "-").replace("–", "-")
-        if _TWO_WAYS.fullmatch(text):
+        if TWO_WAYS.fullmatch(text):
             raise RegformulaError(
                 f"{name}={text!r} can be read two ways. Write it with a decimal point, or with no "
                 "comma."
@@ -45,9 +46,8 @@ class Answer:
             or not isfinite(float(text))
         ):
             raise RegformulaError(f"{name}={written!r:.60} is not a number.")
-        return cls(
-            float(text), float(Decimal(5).scaleb(int(Decimal(text).as_tuple().exponent) - 1))
-        )
+        half_unit = float(Decimal(5).scaleb(int(Decimal(text).as_tuple().exponent) - 1))
+        return cls(float(text), half_unit)
 
     def miss(self, target: Bounded) -> float:
         """Give the distance from a target, as a share of what rounding allows."""
@@ -58,7 +58,7 @@ class Answer:
             + (radius if isfinite(radius) else abs(target.value))
             + 1e-11 * abs(target.value)
         )
-        distance = abs(self.value - target.value) / allowed
+        distance = abs(self.value - target.value) / (allowed or 1e-300)
         return float("inf") if isnan(distance) else distance
 
 
@@ -138,9 +138,18 @@ def mark(graph: Graph, answers: Mapping[str, Answer], digits: int) -> dict[str, 
     """Judge each answer, in the light of the same student's earlier ones."""
     marks: dict[str, Mark] = {}
     earlier: dict[str, Bounded] = {}
+    # A zero has no significant digit, so it stands only for a value that is zero.
+    largest = max(abs(graph.values[n]) for n, q in graph.quantities.items() if q.formula is None)
+    answers = {
+        name: answer if answer.value else Answer(0.0, min(answer.half_unit, 1e-13 * largest))
+        for name, answer in answers.items()
+    }
     for name in filter(answers.__contains__, graph.quantities):
         answer = answers[name]
         verdict, explanation = _Judge(graph, digits, name, answer, earlier).verdict()
+        if verdict == "reversed" and (other := _fixes_order(graph, answers, digits, name)):
+            verdict = "wrong"
+            explanation = f"this takes the groups in the opposite order to your {other}"
         marks[name] = Mark(answer.value, graph.values[name], verdict, explanation)
         own = Bounded(answer.value)
         if not graph.quantities[name].whole:
@@ -148,8 +157,19 @@ def mark(graph: Graph, answers: Mapping[str, Answer], digits: int) -> dict[str, 
             own = own.rounded(digits).widened(
                 0 if verdict in ("right", "rounding") else answer.half_unit
             )
-        earlier[name] = own
+        if answer.value or verdict != "wrong":  # nothing follows from a row of zeros
+            earlier[name] = own
     return marks
+
+
+def _fixes_order(graph: Graph, answers: Mapping[str, Answer], digits: int, name: str) -> str | None:
+    """Find an answer like this one, such as the other limit, that needs the usual group order."""
+    for other, answer in answers.items():
+        if _PARTNERS.sub("", other) == _PARTNERS.sub("", name):
+            judge = _Judge(graph, digits, other, answer, {})
+            if judge.reached({}, mirrored=False) and not judge.reached({}, mirrored=True):
+                return other
+    return None
 
 
 @dataclass(frozen=True)
@@ -164,15 +184,15 @@ class _Judge:
         exact = self.graph.values[self.name]
         if self.answer.miss(Bounded(exact)) <= 1:
             return "right", "exact to the digits given"
-        if self._reached({}, mirrored=False):
+        if self.reached({}, mirrored=False):
             off = abs(self.answer.value - exact)
             return (
                 "rounding",
                 f"off by {off:.2g}, which keeping {self.digits} digits at each step can cause",
             )
-        if self.graph.mirror and self._reached({}, mirrored=True):
+        if self.graph.mirror and self.reached({}, mirrored=True):
             return "reversed", "right for the groups taken in the opposite order"
-        if self.earlier and (way := self._reached(self.earlier, mirrored=False)):
+        if self.earlier and (way := self.reached(self.earlier, mirrored=False)):
             own = [name for name in self.earlier if name in way.used]
             off_values = [
                 n
@@ -181,8 +201,12 @@ class _Judge:
                 > 1e-3 * abs(self.graph.values[n])
             ]
             return "follows", f"right given your own {listed(off_values or own)}"
-        if slips := list(self._slips()):
+        if self.answer.value and (slips := list(self._slips())):
             return "wrong", min(slips)[-1]
+        if not self.answer.value:
+            return "wrong", "the value is not zero; give at least one significant digit"
+        if namesake := self._namesake():
+            return "wrong", f"this is the value of {namesake}"
         if self.answer.miss(Bounded(-exact).rounded(self.digits)) <= 1:
             return "wrong", "the sign is wrong"
         if any(
@@ -196,7 +220,7 @@ class _Judge:
             else "work it out again from the data"
         )
 
-    def _reached(self, fixed: Mapping[str, Bounded], mirrored: bool) -> Reckoning | None:
+    def reached(self, fixed: Mapping[str, Bounded], mirrored: bool) -> Reckoning | None:
         """Find a right route that leads to the answer."""
         routes = self.graph.routes
         for route in ({}, *routes, ChainMap(*map(dict, routes))):
@@ -204,6 +228,18 @@ class _Judge:
             if self.answer.miss(way.value(self.name)) <= 1:
                 return way
         return None
+
+    def _namesake(self) -> str | None:
+        """Find a similarly named value, such as RSS_single for RSS, equal to three digits."""
+        if self.answer.half_unit > 0.005 * abs(self.answer.value):
+            return None
+        stem = re.split(r"[_\d]", self.name)[0]
+        matching = (
+            name
+            for name, value in self.graph.values.items()
+            if name.startswith(stem) and self.answer.miss(Bounded(value)) <= 1
+        )
+        return next(matching, None)
 
     def _slips(self) -> Iterator[tuple[float, int, str]]:
         """Find the known slips that give the answer, to be ranked by nearness, then simplicity."""
@@ -220,11 +256,8 @@ class _Judge:
                     self.name
                 )
                 # A slip explains an answer only by landing near it, not by having loose bounds.
-                distance = abs(self.answer.value - value.value) / (
-                    abs(self.answer.value) + self.answer.half_unit
-                )
-                near = distance <= 0.05 or self.answer.miss(Bounded(value.value)) <= 1
-                if near and self.answer.miss(value) <= 1:
+                distance = abs(value.value / self.answer.value - 1)
+                if distance <= 0.05 and self.answer.miss(value) <= 1:
                     yield (
                         distance,
                         len(slip.formulas),

@@ -1,6 +1,7 @@
 """The hand formulas for the two-factor model."""
 
 import decimal
+import operator
 from decimal import Decimal
 
 from regformula.analyses.factors import Factors
@@ -32,9 +33,13 @@ def _sums(graph: Graph, analysis: Factors) -> None:
         for v, column in zip(_VARIABLES, rows.T, strict=True)
     }
     with decimal.localcontext(PRECISE):
-        for pair in _PAIRS:
-            products = (a * b for a, b in zip(columns[pair[0]], columns[pair[1]], strict=True))
-            graph.give(f"S{pair}", f"S_{{{pair}}}", sum(products, Decimal(0)))
+        sums = {
+            pair: sum(map(operator.mul, columns[pair[0]], columns[pair[1]]), Decimal(0))
+            for pair in _PAIRS
+        }
+        for pair, total in sums.items():  # in an orthogonal design, S12 is 0 and not 1e-17
+            is_noise = total**2 <= sums[pair[0] * 2] * sums[pair[1] * 2] * Decimal("1e-29")
+            graph.give(f"S{pair}", f"S_{{{pair}}}", Decimal(0) if is_noise else total)
     weight = repr(analysis.total_weight)
     graph.slip(
         "uncentred sums were used; take squares and products about the means",

@@ -1,6 +1,7 @@
 """Marking a class: a table with a row of answers for each student."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -13,10 +14,11 @@ from regformula.data.files import open_table
 from regformula.data.grid import GridTable
 from regformula.data.table import Table
 from regformula.errors import RegformulaError, listed
-from regformula.working.checker import Answer, Verdicts, mark, require_quantity
+from regformula.working.checker import TWO_WAYS, Answer, Verdicts, mark, require_quantity
 from regformula.working.graph import Graph
 
 CREDITED = ("right", "rounding", "follows", "reversed")
+_ADDED = ("credited", "comments")
 
 
 def mark_class(graph: Graph, answers: Any, digits: int) -> pd.DataFrame:
@@ -32,22 +34,36 @@ def mark_class(graph: Graph, answers: Any, digits: int) -> pd.DataFrame:
     source.require([*asked, *filter(None, others)])
     for name in asked:
         require_quantity(graph, name)
+    carried = {f"{name} (given)" if name in _ADDED else name: name for name in others[1:] if name}
+    written = list(_students(source))
+    places = [source.names.index(name) for name in asked]
+    commas = _has_decimal_commas([c[i] for _, c in written for i in places if i < len(c)])
     students, rows = [], []
-    for label, cells in _students(source):
+    for label, cells in written:
         by_name = dict(zip(source.names, cells, strict=False))
         students.append(by_name.get(others[0], "").strip() if others else label)
-        carried = {name: by_name.get(name, "") for name in others[1:] if name}
+        given = {name: by_name.get(name, "") for name in asked}
+        if commas:
+            given = {name: re.sub(r"(?<=\d),(?=\d)", ".", cell) for name, cell in given.items()}
         too_long = any(cell.strip() for cell in cells[len(source.names) :])
         rows.append(
-            carried
-            | _marks(graph, {name: by_name.get(name, "") for name in asked}, digits, too_long)
+            {column: by_name.get(name, "") for column, name in carried.items()}
+            | _marks(graph, given, digits, too_long)
         )
     if not rows:
         raise RegformulaError("The answers have a header but no students.")
     columns = {name: [row[name] for row in rows] for name in rows[0]}
     marks = Verdicts(table(columns, students, others[0] if others else "row"))
-    marks.attrs["unmarked"] = [name for name in others[1:] if name]
+    marks.attrs["unmarked"] = list(carried)
     return marks
+
+
+def _has_decimal_commas(cells: Sequence[str]) -> bool:
+    """Whether 1,790 has a decimal comma: another answer must, and none has a point."""
+    return not any(re.search(r"\.\d", cell) for cell in cells) and any(
+        re.fullmatch(r"[-+−]?\d+,\d+", cell) and not TWO_WAYS.fullmatch(cell.replace("−", "-"))
+        for cell in map(str.strip, cells)
+    )
 
 
 def _students(source: Table) -> Iterator[tuple[Any, list[str]]]:
