@@ -86,6 +86,7 @@ def command_line():
 
 
 if __name__ == "__main__":
+    str(rf.fit("y ~ g * x", make_rows(50, 2)))  # so that importing is not timed
     columns = {name: column(*case) for name, *case in inputs()}
     print(tabulate({"": ["fit", *METHODS], **columns}, "keys", "github", floatfmt=",.0f"))
     command_line()

@@ -1,13 +1,14 @@
 """What was done to the data, and what was left out of the analysis, in words."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from regformula.analyses.analysis import Analysis
 from regformula.analyses.lines import Line, Lines
 from regformula.analyses.study import Study
 from regformula.engine.sample import FEW_VALUES, FindFewValues
 from regformula.errors import counted, listed
-from regformula.formula.model import DIFFERENT, GENERAL, PARALLEL, Model
+from regformula.formula.model import DIFFERENT, GENERAL, PARALLEL, Model, recognise
 from regformula.formula.terms import Name, term_name
 
 
@@ -79,8 +80,8 @@ def analysis_notes(analysis: Analysis) -> list[str]:
             f"There is no test of {listed(untested)}: another factor is nested in it, or a column "
             "is centred within it."
         )
-    factors = model.formula.factors
-    if model.kind == GENERAL and sum(f.categorical for f in factors) == len(factors) - 1 > 1:
+    groups = (factor for factor in model.formula.factors if factor.categorical)
+    if model.kind == GENERAL and any(recognise(model.formula, g).group for g in islice(groups, 20)):
         notes.append(
             "More than one factor could be the group. To compare lines, name one with group=."
         )

@@ -78,7 +78,7 @@ def _estimates(analysis: Factors, graph: Graph) -> Iterator[Block]:
     )
     yield derivation(graph, "r12", "r1y", "r2y")
     yield Heading("The normal equations")
-    equations = Math("S (beta1, beta2)' = s", r"S\,(\hat{\beta}_{1}, \hat{\beta}_{2})' = s_{y}")
+    equations = Math("S (beta1, beta2)' = Sy", r"S\,(\hat{\beta}_{1}, \hat{\beta}_{2})' = S_{y}")
     yield Paragraph(
         "About the means, the intercept drops out and two equations are left: ", equations, "."
     )
@@ -89,7 +89,7 @@ def _estimates(analysis: Factors, graph: Graph) -> Iterator[Block]:
                 Math("S", "S"),
                 matrix(np.array([[sums["S11"], sums["S12"]], [sums["S12"], sums["S22"]]])),
             ),
-            (Math("s", "s_{y}"), matrix(np.array([sums["S1y"], sums["S2y"]]))),
+            (Math("Sy", "S_{y}"), matrix(np.array([sums["S1y"], sums["S2y"]]))),
         ]
     )
     yield Paragraph(

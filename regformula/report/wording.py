@@ -184,7 +184,12 @@ def _terms_conclusion(analysis: Analysis, level: str) -> str:
     if analysis.fit.exact:
         return f"The data lie exactly on {chosen.formula.text}, so no test is needed."
     if not dropped:
-        reason = f"{level}, no term can be dropped." if kept else "There is no term to test."
+        needed = [n for n in map(term_name, analysis.droppable()) if _rejected(analysis, n)]
+        reason = (
+            f"{level}, there is evidence that the model needs {listed(needed)}."
+            if needed
+            else "There is no term that can be tested and dropped."
+        )
         return f"{reason} Keep {chosen.formula.text}."
     without = listed(f"{term_name(term)} ({p_equals(p)})" for term, p in dropped)
     order = ", dropped in that order" if len(dropped) > 1 else ""
@@ -196,6 +201,10 @@ def _terms_conclusion(analysis: Analysis, level: str) -> str:
         f"{level}, there is no evidence that the model needs {without}{order}. Choose {what}: "
         f"{equation}."
     )
+
+
+def _rejected(analysis: Analysis, name: str) -> bool:
+    return name in analysis.tests and analysis.tests[name].test.p_value <= analysis.options.alpha
 
 
 def _lines_conclusion(lines: Lines, level: str) -> str:

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from regformula.analyses.factors import Factors
 from regformula.working.critical import add_df_slips, define_f, define_t
-from regformula.working.graph import PRECISE, Graph
+from regformula.working.graph import PRECISE, Graph, unless_noise
 
 _VARIABLES = {"1": "x1bar", "2": "x2bar", "y": "ybar"}
 _PAIRS = ("11", "12", "22", "1y", "2y", "yy")
@@ -25,8 +25,6 @@ def two_factor_graph(analysis: Factors) -> Graph:
 def _sums(graph: Graph, analysis: Factors) -> None:
     means, factor = analysis.centred
     graph.give("n", "n", analysis.fit.n, whole=True)
-    for name, symbol, mean in zip(_VARIABLES.values(), ("X}_{1", "X}_{2", "Y"), means, strict=True):
-        graph.give(name, rf"\bar{{{symbol}}}", mean)
     rows = factor[:2] if analysis.fit.exact else factor
     columns = {
         v: [Decimal(value) for value in column]
@@ -37,9 +35,12 @@ def _sums(graph: Graph, analysis: Factors) -> None:
             pair: sum(map(operator.mul, columns[pair[0]], columns[pair[1]]), Decimal(0))
             for pair in _PAIRS
         }
-        for pair, total in sums.items():  # in an orthogonal design, S12 is 0 and not 1e-17
-            is_noise = total**2 <= sums[pair[0] * 2] * sums[pair[1] * 2] * Decimal("1e-29")
-            graph.give(f"S{pair}", f"S_{{{pair}}}", Decimal(0) if is_noise else total)
+        symbols = ("X}_{1", "X}_{2", "Y")
+        for (v, name), symbol, mean in zip(_VARIABLES.items(), symbols, means, strict=True):
+            square = sums[v * 2] / Decimal(analysis.total_weight)
+            graph.give(name, rf"\bar{{{symbol}}}", unless_noise(Decimal(mean), square))
+        for (a, b), total in zip(map(tuple, sums), sums.values(), strict=True):
+            graph.give(f"S{a}{b}", f"S_{{{a}{b}}}", unless_noise(total, sums[a * 2] * sums[b * 2]))
     weight = repr(analysis.total_weight)
     graph.slip(
         "uncentred sums were used; take squares and products about the means",

@@ -47,6 +47,11 @@ class Quantity:
         return [] if self.formula is None else names_in(self.formula)
 
 
+def unless_noise(value: Decimal, square: Decimal) -> Decimal:
+    """Give 0 for a value that is only the rounding error in numbers with this mean square."""
+    return value if value**2 > square * Decimal("1e-28") else Decimal(0)
+
+
 def names_in(formula: str) -> list[str]:
     """List the quantities in a formula."""
     nodes = list(ast.walk(parsed(formula)))

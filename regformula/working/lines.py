@@ -7,7 +7,7 @@ from decimal import Decimal
 from regformula.analyses.lines import Line
 from regformula.formula.model import DIFFERENT, PARALLEL, SINGLE
 from regformula.working.critical import add_df_slips, define_f, define_t
-from regformula.working.graph import PRECISE, Graph
+from regformula.working.graph import PRECISE, Graph, unless_noise
 
 _SUMS = ("n", "w", "xbar", "ybar", "Sxx", "Sxy", "Syy")
 
@@ -53,17 +53,18 @@ class _Working:
             graph.give(f"n{i}", f"n{sub}", int(sums.n[g]), whole=True)
             if w == "w":
                 graph.give(f"w{i}", f"W{sub}", sums.weight[g])
-            graph.give(
-                f"xbar{i}", rf"\bar{{x}}{sub}", Decimal(sums.x_origin) + Decimal(sums.x_mean[g])
-            )
-            graph.give(
-                f"ybar{i}", rf"\bar{{y}}{sub}", Decimal(sums.y_origin) + Decimal(sums.y_mean[g])
-            )
             centred = {
                 "xx": root * root,
                 "xy": root * along,
                 "yy": along * along + Decimal(0 if exact else sums.rss[g]),
             }
+            for v, origin, mean in (
+                ("x", sums.x_origin, sums.x_mean[g]),
+                ("y", sums.y_origin, sums.y_mean[g]),
+            ):
+                square = centred[v * 2] / Decimal(sums.weight[g])
+                value = unless_noise(Decimal(origin) + Decimal(mean), square)
+                graph.give(f"{v}bar{i}", rf"\bar{{{v}}}{sub}", value)
             for pair, value in centred.items():
                 graph.give(f"S{pair}{i}", f"S_{{{pair}{',' * bool(i)}{i}}}", value)
         for pairs in (["xx", "xy", "yy"], ["xx", "xy"], ["xx"], ["xy"], ["yy"]):
