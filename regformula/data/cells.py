@@ -18,6 +18,7 @@ from regformula.data.spelling import matches
 from regformula.data.table import ReadAgain
 from regformula.errors import RegformulaError
 
+_HEAD = 1000
 _BLANK = ["", "NA"]
 # Among numbers or dates these are missing too. Among labels they are labels.
 _NO_VALUE = r"(?i:n/?a|nan|nat|null|none|#n/a|<na>)|\."
@@ -37,8 +38,7 @@ class _Distinct:
         encoded = cells.dictionary_encode()
         text = pc.replace_substring_regex(encoded.dictionary, r"[\x{a0}\x{202f}\x{2009}]", " ")
         text = pc.utf8_normalize(pc.utf8_trim(text, " \t\r\n\u200b\ufeff"), "NFC")
-        blank = pc.is_in(text, pa.array(_BLANK))
-        trimmed = pc.if_else(blank, None, text).dictionary_encode()
+        trimmed = _blanks_as_null(text).dictionary_encode()
         codes = trimmed.indices.fill_null(-1).to_numpy()[encoded.indices.to_numpy()]
         return cls(trimmed.dictionary, codes, rows)
 
@@ -80,22 +80,27 @@ class CellReader:
         return Column(Labels(distinct.codes, self._levels(distinct)))
 
     def _read_plain_numbers(self, cells: pa.Array) -> Column:
-        """Read numbers in Python's own spelling at once, or raise ArrowInvalid."""
-        if not self._conventions.get("decimal mark", not self._points_in_doubt):
+        """Read numbers with no thousands separators at once, or raise ArrowInvalid."""
+        if matches(cells[:_HEAD], " .*|.* ").any():
+            cells = pc.ascii_trim_whitespace(cells)
+        commas = bool(matches(cells[:_HEAD], r"-?\d+,(\d\d?|\d{4,})").any())
+        if commas:
+            if (
+                self._conventions.get("decimal mark")
+                or pc.any(pc.match_substring(cells, ".")).as_py()
+            ):
+                raise pa.ArrowInvalid
+            cells = pc.replace_substring(cells, ",", ".")
+        elif not self._conventions.get("decimal mark", not self._points_in_doubt):
             raise pa.ArrowInvalid
-        try:
-            numbers = cells.cast(pa.float64())
-        except pa.ArrowInvalid:
-            numbers = pc.if_else(pc.is_in(cells, pa.array(_BLANK)), None, cells).cast(pa.float64())
-        values = numbers.to_numpy(zero_copy_only=False)
+        values = _as_floats(cells)
         if self._kind is None and not np.isfinite(values).any():  # the labels Nan and Inf, perhaps
             raise pa.ArrowInvalid
         self._kind = "number"
-        if (
-            "decimal mark" not in self._conventions
-            and (values != np.rint(values))[np.isfinite(values)].any()
+        if "decimal mark" not in self._conventions and (
+            commas or (values != np.rint(values))[np.isfinite(values)].any()
         ):
-            self._conventions["decimal mark"] = True
+            self._conventions["decimal mark"] = not commas
         return Column(values)
 
     def _choose_kind(self, distinct: _Distinct) -> str:
@@ -210,6 +215,18 @@ class CellReader:
 
     def _refuse(self, problem: str) -> NoReturn:
         raise RegformulaError(f"Column {self._name!r} {problem}")
+
+
+def _as_floats(cells: pa.Array) -> Array:
+    """Cast cells to numbers. Arrow is slow over cells that fail, so a few are tried first."""
+    if not _blanks_as_null(cells[:_HEAD]).cast(pa.float64()).null_count:
+        with suppress(pa.ArrowInvalid):
+            return np.asarray(cells.cast(pa.float64()))
+    return np.asarray(_blanks_as_null(cells).cast(pa.float64()))
+
+
+def _blanks_as_null(text: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_in(text, pa.array(_BLANK)), None, text)
 
 
 def _with_plain_minus(text: pa.Array) -> pa.Array:

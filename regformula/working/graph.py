@@ -3,6 +3,7 @@
 import ast
 import decimal
 import operator
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -26,7 +27,7 @@ QUANTILES: dict[str, Callable[..., Any]] = {
 PRECISE = decimal.Context(prec=60, traps=[])
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2**14)
 def parsed(formula: str) -> ast.expr:
     """Parse one of the working's own formulas. No text of the user's comes here."""
     return ast.parse(formula, mode="eval").body
@@ -44,19 +45,12 @@ class Quantity:
     @cached_property
     def inputs(self) -> list[str]:
         """The quantities that its formula uses."""
-        return [] if self.formula is None else names_in(self.formula)
+        return re.findall(r"\b[A-Za-z]\w*\b(?!\()", self.formula or "")
 
 
 def unless_noise(value: Decimal, square: Decimal) -> Decimal:
     """Give 0 for a value that is only the rounding error in numbers with this mean square."""
     return value if value**2 > square * Decimal("1e-28") else Decimal(0)
-
-
-def names_in(formula: str) -> list[str]:
-    """List the quantities in a formula."""
-    nodes = list(ast.walk(parsed(formula)))
-    called = {node.func for node in nodes if isinstance(node, ast.Call)}
-    return [node.id for node in nodes if isinstance(node, ast.Name) and node not in called]
 
 
 @dataclass(frozen=True)
