@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from html.parser import HTMLParser
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -176,3 +177,10 @@ def test_heavy_imports_wait_until_needed(arguments, absent):
     command = [sys.executable, "-X", "importtime", "-m", "regformula", *arguments]
     run = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     assert run.stdout and not re.search(rf"\| +{absent}$", run.stderr, re.MULTILINE)
+
+
+def test_the_readme_shows_real_output():
+    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+    shown = readme.split("```text\n")[1].split("```")[0]
+    printed = str(rf.fit("Gas ~ C(Insul) * Temp", rf.example("whiteside")))
+    assert all(part in printed for part in shown.split("...\n"))

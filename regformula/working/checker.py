@@ -90,7 +90,8 @@ class Verdicts(pd.DataFrame):
         )
 
     def _repr_html_(self) -> str:
-        return self.to_html(classes="tex2jax_ignore mathjax_ignore")
+        html = self.to_html(classes="tex2jax_ignore mathjax_ignore")
+        return re.sub("<(t[dh])>", r'<\1 style="text-align: left">', html)
 
 
 def checked_digits(digits: Any) -> int:
