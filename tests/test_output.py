@@ -93,7 +93,7 @@ def test_the_drawn_line_is_the_fitted_one(two_groups):
 def test_added_variable_slopes_are_partial_slopes(data):
     result = rf.fit("y ~ x + z + w", data)
     for ax, slope in zip(result.plot_added(), result.effects["partial_slope"], strict=True):
-        x, y = ax.collections[0].get_offsets().T
+        x, y = ax.collections[0].get_offsets().data.T
         close(x @ y / (x @ x), slope)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,9 @@ class _Distinct:
     def of(cls, cells: pa.Array, rows: RowNames) -> "_Distinct":
         encoded = cells.dictionary_encode()
         text = pc.replace_substring_regex(encoded.dictionary, r"[\x{a0}\x{202f}\x{2009}]", " ")
-        text = pc.utf8_normalize(pc.utf8_trim(text, " \t\r\n\u200b\ufeff"), "NFC")
+        text = pc.utf8_trim(text, " \t\r\n\u200b\ufeff")
+        if pc.any(pc.invert(pc.string_is_ascii(text))).as_py():  # Arrow's NFC is wrong before 26
+            text = pa.array([normalize("NFC", word) for word in text.to_pylist()])
         trimmed = _blanks_as_null(text).dictionary_encode()
         codes = trimmed.indices.fill_null(-1).to_numpy()[encoded.indices.to_numpy()]
         return cls(trimmed.dictionary, codes, rows)

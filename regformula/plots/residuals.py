@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import special
 
+from regformula import limits
 from regformula.analyses.analysis import Analysis
 from regformula.analyses.diagnostics import diagnostics
 from regformula.analyses.factors import Factors
@@ -15,7 +16,6 @@ from regformula.plots import canvas
 from regformula.report.numbers import number
 
 _BLUE, _ORANGE = canvas.COLOURS[:2]
-_MOST_PANELS = 24
 
 
 def plot_observed(analysis: Analysis, given: Any) -> Axes:
@@ -84,9 +84,9 @@ def plot_residuals(analysis: Analysis, given: Any) -> list[Axes]:
 def plot_added(analysis: Factors, given: Any) -> list[Axes]:
     """Draw each factor against the response, with the other factors taken out of both."""
     names, fit = analysis.names, analysis.fit
-    if len(names) > _MOST_PANELS:
+    if len(names) > limits.PANELS:
         raise RegformulaError(
-            f"Added-variable plots are limited to {_MOST_PANELS} factors, and there are "
+            f"Added-variable plots are limited to {limits.PANELS} factors, and there are "
             f"{len(names)}."
         )
     points = canvas.points(

@@ -49,6 +49,7 @@ _PREAMBLE = r"""\documentclass[a4paper]{article}
 \sloppy
 """
 _LINE_CHARACTERS = 100
+_ROWS_KEPT_TOGETHER = 15
 
 
 def to_latex(blocks: Sequence[Block]) -> str:
@@ -102,11 +103,6 @@ def _table(table: Table) -> str:
             rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
         )
     header, *rows = (" & ".join(map(_inline, row)) + r" \\" for row in (table.header, *table.rows))
-    lines = [
-        rf"\begin{{longtable}}[l]{{{''.join(columns)}}}",
-        r"\toprule",
-        header,
-        r"\midrule",
-        *rows,
-    ]
-    return "\n".join([*lines, r"\bottomrule", r"\end{longtable}"])
+    kind, place = ("longtable", "[l]") if len(rows) > _ROWS_KEPT_TOGETHER else ("tabular", "")
+    lines = [rf"\begin{{{kind}}}{place}{{{''.join(columns)}}}", r"\toprule", header, r"\midrule"]
+    return "\n".join([*lines, *rows, r"\bottomrule", rf"\end{{{kind}}}"])
