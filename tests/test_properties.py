@@ -260,3 +260,21 @@ def test_default_tests_and_intervals_hold_their_level():
             ]
         )
     assert all(14 <= count <= 48 for count in np.sum(errors, axis=0))
+
+
+@given(st.integers(0, 10**6), st.sampled_from([{}, {"weights": "w"}, {"cov": "HC3"}]))
+def test_elimination_drops_the_weakest_term_each_time(seed, options):
+    frame, terms = simulated(seed), ["g", "b", "x", "z", "log(w)"]
+    chosen = rf.fit(f"y ~ {' + '.join(terms)}", frame, alpha=0.001, **options).chosen
+    while terms:
+        formulas = {t: " + ".join(["y ~ 1", *(u for u in terms if u != t)]) for t in [*terms, None]}
+        p = {
+            t: rf.compare(formulas[t], formulas[None], data=frame, **options)
+            .tests["p_value"]
+            .item()
+            for t in terms
+        }
+        if max(p.values()) <= 0.001:
+            break
+        terms.remove(max(p, key=p.get))
+    assert chosen.formula == f"y ~ {' + '.join(terms) or 1}"

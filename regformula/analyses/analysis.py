@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -179,19 +180,7 @@ class Analysis:
         return {_label(model): model for model in models}
 
     def _weakest_term(self, largest: Model) -> tuple[Term, Model] | None:
-        terms = [term for term in self.droppable() if not self._underlies_another(term)]
-        design = self.fit.design
-        one_column_each = len(design.subterms) == design.width == len(self.model.formula.terms) - 1
-        if (
-            len(terms) > 1
-            and one_column_each
-            and design.local
-            and not (self.fit.redundant or self.fit.exact or self.study.lost)
-        ):
-            # Each F is then a squared t, so one t_test ranks all the terms.
-            sizes = np.abs(self.t_tests(design.shared_parameters())["statistic"])
-            by_term = dict(zip((subterm.term for subterm in design.subterms), sizes, strict=True))
-            terms = [min(terms, key=by_term.__getitem__)]
+        terms = self._shortlist()
         candidates = [(term, self._without(term)) for term in terms]
         candidates = [
             pair for pair in candidates if pair[1].formula.terms and self._testable(pair[1])
@@ -203,14 +192,43 @@ class Analysis:
 
         return max(candidates, key=weakness, default=None)
 
-    def _underlies_another(self, term: Term) -> bool:
-        """Whether this is x beside a function of x. Dropping it would make the origin matter."""
-        if len(term) != 1 or not isinstance(column := term[0].expression, Name):
-            return False
-        others = (
-            f.expression for f in self.model.formula.factors if f != term[0] and not f.categorical
+    def _shortlist(self) -> list[Term]:
+        """List the terms that may be the weakest.
+
+        x stays while a function of x does, since dropping it would make the origin matter. The F
+        of a lone numeric column is a squared t, so one t_test ranks all those.
+        """
+        design, factors = self.fit.design, self.model.formula.factors
+        inside = set(
+            columns_of(
+                *(
+                    f.expression
+                    for f in factors
+                    if not f.categorical and not isinstance(f.expression, Name)
+                )
+            )
         )
-        return column.name in columns_of(*others)
+        terms = [
+            term
+            for term in self.droppable()
+            if not (
+                len(term) == 1 and isinstance(c := term[0].expression, Name) and c.name in inside
+            )
+        ]
+        if self.fit.redundant or self.fit.exact or self.study.lost or len(terms) < 2:
+            return terms
+        starts = accumulate((subterm.width for subterm in design.subterms), initial=0)
+        columns = {
+            subterm.term: start
+            for subterm, start in zip(design.subterms, starts, strict=False)
+            if subterm.width == 1 and not any(factor.categorical for factor in subterm.term)
+        }
+        ranked = [term for term in terms if term in columns]
+        if len(ranked) < 2:
+            return terms
+        rows = design.shared_parameters()[np.array([columns[term] for term in ranked])]
+        sizes = np.nan_to_num(np.abs(self.t_tests(rows)["statistic"]), nan=np.inf)
+        return [ranked[sizes.argmin()], *(term for term in terms if term not in columns)]
 
 
 def _label(model: Model) -> str:
