@@ -1,4 +1,4 @@
-"""The errors that a user can cause, and the wording that they share."""
+"""The errors that a user can cause, and the wording that every layer shares."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -23,6 +23,11 @@ def listed(items: Iterable[object], most: int = 8) -> str:
 def counted(number: int, noun: str) -> str:
     """Write a count with its noun, such as '1 row' or '2 rows'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(fraction: float) -> str:
+    """Write 0.95 as 95%."""
+    return f"{100 * fraction:.6g}%"
 
 
 def unknown(noun: str, name: object, known: Iterable[object]) -> RegformulaError:

@@ -278,3 +278,13 @@ def test_elimination_drops_the_weakest_term_each_time(seed, options):
             break
         terms.remove(max(p, key=p.get))
     assert chosen.formula == f"y ~ {' + '.join(terms) or 1}"
+
+
+@pytest.mark.parametrize("formula", ["y ~ C(k)", "y ~ 0 + C(k):x", "y ~ C(k) + z + g * x"])
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_diagnostics_of_wide_designs_equal_statsmodels(formula, weights):
+    frame = simulated(3, least=300, most=400).assign(k=lambda d: d.index % 30, y=lambda d: d.y + 50)
+    result = rf.fit(formula, frame, weights=weights)
+    plain, rows = result.to_statsmodels(), result.diagnostics()
+    close(rows["residual"], plain.resid)
+    close(rows["leverage"], (np.linalg.qr(plain.model.wexog)[0] ** 2).sum(axis=1))

@@ -37,5 +37,6 @@ def _meat(fit: Fit, kind: str, scope: Scope) -> Array:
                 "whatever its value (its leverage is 1). Add rows to its group, or leave it out."
             )
         scale = (chunk.weights * chunk.residual) ** 2 / (1 - chunk.leverage) ** power
-        meat += chunk.basis.gram(size, chunk.basis, size, scale)
+        basis = chunk.means.whitened
+        meat += basis.gram(size, basis, size, scale)
     return meat

@@ -12,10 +12,10 @@ from regformula.analyses.pairs import Pairs, band_multiplier, regions
 from regformula.arrays import Array
 from regformula.data.columns import DATE
 from regformula.engine.combinations import Combinations
-from regformula.errors import RegformulaError
+from regformula.errors import RegformulaError, percent
 from regformula.formula.model import SINGLE
 from regformula.plots import canvas
-from regformula.report.numbers import beside, number, percent
+from regformula.report.numbers import beside, number
 from regformula.report.wording import line_equations
 
 _GRID = 60

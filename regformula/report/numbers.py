@@ -42,11 +42,6 @@ def p_equals(p: float) -> str:
     return f"p {text}" if text.startswith("<") else f"p = {text}"
 
 
-def percent(fraction: float) -> str:
-    """Write 0.95 as 95%."""
-    return f"{100 * fraction:.6g}%"
-
-
 def as_math(value: float, digits: int = 6) -> Math:
     """Write a number for use in a formula."""
     text = number(value, digits)

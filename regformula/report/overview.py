@@ -11,11 +11,11 @@ from regformula.analyses.comparison import Nested
 from regformula.analyses.factors import Factors
 from regformula.analyses.lines import Line, Lines
 from regformula.analyses.tables import LACK_OF_FIT, table
-from regformula.errors import RegformulaError, counted
+from regformula.errors import RegformulaError, counted, percent
 from regformula.formula.model import DIFFERENT, PARALLEL, SINGLE, TWO_FACTOR
 from regformula.report import wording
 from regformula.report.blocks import Block, Bullets, Finding, Heading, Paragraph, Table
-from regformula.report.numbers import number, percent
+from regformula.report.numbers import number
 from regformula.report.wording import ROWS_SHOWN
 
 _GROUPS_WITH_PAIRS_SHOWN = 4

@@ -6,9 +6,10 @@ import numpy as np
 from scipy import special
 
 from regformula.analyses.factors import Factors
+from regformula.errors import percent
 from regformula.report import wording
 from regformula.report.blocks import Block, Equations, Heading, Math, Matrices, Paragraph, Table
-from regformula.report.numbers import number, p_value, percent
+from regformula.report.numbers import number, p_value
 from regformula.report.overview import null_hypothesis
 from regformula.report.typeset import derivation, matrix, symbol, value
 from regformula.working.graph import Graph

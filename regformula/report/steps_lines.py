@@ -6,11 +6,11 @@ from math import isnan
 import numpy as np
 
 from regformula.analyses.lines import Line, Lines
-from regformula.errors import listed
+from regformula.errors import listed, percent
 from regformula.formula.model import DIFFERENT, PARALLEL, SINGLE
 from regformula.report import wording
 from regformula.report.blocks import Block, Heading, Inline, Math, Matrices, Paragraph, Table
-from regformula.report.numbers import number, p_equals, percent
+from regformula.report.numbers import number, p_equals
 from regformula.report.steps_matrix import normal_equations
 from regformula.report.typeset import derivation, matrix, value
 from regformula.working.graph import Graph

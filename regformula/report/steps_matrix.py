@@ -8,10 +8,10 @@ from regformula.analyses.analysis import Analysis
 from regformula.analyses.constraints import Contrast, contrast_table
 from regformula.analyses.matrices import NormalEquations, design_rows
 from regformula.analyses.tables import NamedTest, table
-from regformula.errors import listed
+from regformula.errors import listed, percent
 from regformula.report import wording
 from regformula.report.blocks import Block, Equations, Heading, Math, Matrices, Paragraph
-from regformula.report.numbers import as_math, p_equals, percent
+from regformula.report.numbers import as_math, p_equals
 from regformula.report.typeset import derivation, matrix
 from regformula.working.graph import Graph
 

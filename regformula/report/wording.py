@@ -10,12 +10,12 @@ from regformula.analyses.factors import Factors
 from regformula.analyses.lines import Line, Lines
 from regformula.analyses.study import Study
 from regformula.analyses.tables import LACK_OF_FIT, NamedTest
-from regformula.errors import counted, listed
+from regformula.errors import counted, listed, percent
 from regformula.formula.model import DIFFERENT, GENERAL, PARALLEL, SINGLE, Model
 from regformula.formula.terms import term_name
 from regformula.inference.nested import FTest
 from regformula.report.blocks import Block, Bullets, Heading, Table
-from regformula.report.numbers import aligned, beside, linear, number, p_equals, p_value, percent
+from regformula.report.numbers import aligned, beside, linear, number, p_equals, p_value
 
 ROWS_SHOWN = 12
 

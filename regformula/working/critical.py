@@ -1,12 +1,9 @@
 """Critical values in the working, each with the wrong entries of a table that get read for it."""
 
+from regformula.errors import percent
 from regformula.working.graph import Graph
 
 _USUAL_LEVELS = (0.1, 0.05, 0.025, 0.01, 0.001)
-
-
-def _percent(fraction: float) -> str:
-    return f"{100 * fraction:.6g}%"
 
 
 def _below(tail: float) -> str:
@@ -19,13 +16,13 @@ def define_t(graph: Graph, name: str, df: str, level: float) -> None:
     graph.define(name, "t^{*}", f"t({df}, {_below(tail / 2)})")
     graph.slip("the normal z was used in place of t", **{name: f"z({_below(tail / 2)})"})
     graph.slip(
-        f"a one-sided t was used; a {_percent(level)} interval leaves {_percent(tail / 2)} in "
+        f"a one-sided t was used; a {percent(level)} interval leaves {percent(tail / 2)} in "
         "each tail",
         **{name: f"t({df}, {_below(tail)})"},
     )
     for other in {0.1, 0.05, 0.02, 0.01, 0.001} - {tail, 2 * tail}:
         graph.slip(
-            f"the t value for a {_percent(1 - other)} interval was used, not for {_percent(level)}",
+            f"the t value for a {percent(1 - other)} interval was used, not for {percent(level)}",
             **{name: f"t({df}, {_below(other / 2)})"},
         )
 
@@ -35,7 +32,7 @@ def define_f(graph: Graph, name: str, df: int, df_resid: str, alpha: float) -> N
     graph.define(name, "F^{*}", f"F({df}, {df_resid}, {_below(alpha)})")
     for other in set(_USUAL_LEVELS) - {alpha}:
         graph.slip(
-            f"the {_percent(other)} point of F was used, not the {_percent(alpha)} point",
+            f"the {percent(other)} point of F was used, not the {percent(alpha)} point",
             **{name: f"F({df}, {df_resid}, {_below(other)})"},
         )
     graph.slip(
