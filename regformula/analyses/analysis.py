@@ -180,7 +180,8 @@ class Analysis:
         return {_label(model): model for model in models}
 
     def _weakest_term(self, largest: Model) -> tuple[Term, Model] | None:
-        terms = self._shortlist()
+        underlying = self._underlying_terms()
+        terms = self._shortlist([term for term in self.droppable() if term not in underlying])
         candidates = [(term, self._without(term)) for term in terms]
         candidates = [
             pair for pair in candidates if pair[1].formula.terms and self._testable(pair[1])
@@ -192,29 +193,16 @@ class Analysis:
 
         return max(candidates, key=weakness, default=None)
 
-    def _shortlist(self) -> list[Term]:
-        """List the terms that may be the weakest.
+    def _underlying_terms(self) -> set[Term]:
+        """Find each x beside a function of x. Dropping it would make the origin matter."""
+        numeric = [factor for factor in self.model.formula.factors if not factor.categorical]
+        inside = columns_of(*(f.expression for f in numeric if not isinstance(f.expression, Name)))
+        columns = set(map(Name, inside))
+        return {(factor,) for factor in numeric if factor.expression in columns}
 
-        x stays while a function of x does, since dropping it would make the origin matter. The F
-        of a lone numeric column is a squared t, so one t_test ranks all those.
-        """
-        design, factors = self.fit.design, self.model.formula.factors
-        inside = set(
-            columns_of(
-                *(
-                    f.expression
-                    for f in factors
-                    if not f.categorical and not isinstance(f.expression, Name)
-                )
-            )
-        )
-        terms = [
-            term
-            for term in self.droppable()
-            if not (
-                len(term) == 1 and isinstance(c := term[0].expression, Name) and c.name in inside
-            )
-        ]
+    def _shortlist(self, terms: list[Term]) -> list[Term]:
+        """Keep only the weakest of the lone numeric columns. Each one's F is a squared t."""
+        design = self.fit.design
         if self.fit.redundant or self.fit.exact or self.study.lost or len(terms) < 2:
             return terms
         starts = accumulate((subterm.width for subterm in design.subterms), initial=0)

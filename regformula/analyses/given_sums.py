@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regformula.analyses import centring
 from regformula.analyses.prepare import Reading, with_categoricals
 from regformula.analyses.study import Options, Study
 from regformula.analyses.typed_sums import (
@@ -32,8 +33,6 @@ from regformula.formula.evaluate import learns, level_order
 from regformula.formula.model import TWO_FACTOR, Model, recognise
 from regformula.formula.parse import parse
 from regformula.formula.terms import (
-    CENTRED,
-    Call,
     Expression,
     Factor,
     Formula,
@@ -81,13 +80,13 @@ def _recognise(formula: Formula, table: Table, named: Factor | None) -> Model:
     labels = [name for name in table.names if not is_sum(name)]
     formula = with_categoricals(formula, labels.__contains__)
     model = recognise(formula, named)
-    if has_line_sums(table.names) and model.x is None and len(formula.factors) == 2:
+    two_numeric = [factor.categorical for factor in formula.factors] == [False, False]
+    if two_numeric and has_line_sums(table.names):
         columns = listed(map(repr, columns_of(*formula.expressions[1:])))
-        if not any(factor.categorical for factor in formula.factors):
-            raise RegformulaError(
-                f"These are sums for lines, so one of {columns} must be the column of groups. "
-                f"The columns are {listed(map(repr, table.names), 12)}."
-            )
+        raise RegformulaError(
+            f"These are sums for lines, so one of {columns} must be the column of groups. "
+            f"The columns are {listed(map(repr, table.names), 12)}."
+        )
     if model.further or not (model.x or model.kind == TWO_FACTOR):
         raise RegformulaError(
             "from_summary fits lines, such as y ~ C(g) * x, and two factors, y ~ x1 + x2. "
@@ -112,15 +111,10 @@ def _has_x_means(summary: Summary) -> bool:
 def _resolve_centring(model: Model) -> Model:
     """Read x_c as x centred, since the sums give the means of x itself."""
     x = None if model.x is None else model.x.expression
-    if not isinstance(x, Name) or not x.name.endswith("_c"):
+    if not isinstance(x, Name) or not (raw := centring.raw_name(x.name)):
         return model
-    raw = Name(x.name.removesuffix("_c"))
-    grouped = model.group is not None and model.group in model.formula.factors
-    centred = (
-        Call(CENTRED, (raw, model.group.expression))
-        if grouped and model.group
-        else Call("center", (raw,))
-    )
+    groups = centring.candidate_groups(model.formula, x.name, model.group)
+    centred = centring.computed(x.name, raw, groups).used
     return recognise(model.formula.with_factors(lambda e: centred if e == x else e), model.group)
 
 

@@ -35,16 +35,16 @@ def lost_means(sample: Sample, summary: Summary, model: Model, table: Table) -> 
         for column in filter(raw_name, x):
             _refuse_pooling(table, column)
         return
-    numeric = columns_of(*(factor.expression for factor in factors if not factor.categorical))
-    for column in numeric:
-        if column in columns_of(*(group.expression for group in groups)):
+    grouping = columns_of(*(group.expression for group in groups))
+    for column in columns_of(*(factor.expression for factor in factors if not factor.categorical)):
+        if column in grouping or not _may_be_centred(sample, column):
             continue
-        if _may_be_centred(sample, column) and (
-            column in x or raw_name(column) or not _is_coded(sample, column)
-        ):
-            for group in groups:
-                if _looks_centred(sample, summary, table, column, group):
-                    yield LostMeans(column, group)
+        if column in x or raw_name(column) or not _is_coded(sample, column):
+            yield from (
+                LostMeans(column, group)
+                for group in groups
+                if _looks_centred(sample, summary, table, column, group)
+            )
 
 
 def _may_be_centred(sample: Sample, column: str) -> bool:

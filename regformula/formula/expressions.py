@@ -102,7 +102,9 @@ class FactorReader:
                 return reduce(lambda left, right: Call(symbol, (left, right)), operands)
             case ast.Call(func=ast.Name(id=code)):
                 return self._call(self._text.restore(code), node, depth)
-        raise self._error("A term may use only columns, arithmetic and listed functions.")
+        raise self._error(
+            "A term may use only columns, arithmetic, comparisons and listed functions."
+        )
 
     def _constant(self, node: ast.expr, depth: int) -> Any:
         expression = self._expression(node, depth + 1)

@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 
 from regformula.analyses.analysis import Analysis
 from regformula.analyses.diagnostics import LARGE_COOKS_DISTANCE, batch_diagnostics
-from regformula.analyses.lines import Line
 from regformula.arrays import Array
 from regformula.engine.fit import Fit
 from regformula.engine.sample import stacked
@@ -122,12 +121,7 @@ def note_sample(ax: Axes, drawn: int, total: int) -> None:
 
 def points(analysis: Analysis, numeric: Sequence[Expression] = ()) -> pd.DataFrame:
     """Give diagnostics, `group`, `name` and numeric columns (0, 1, ...) for the rows to draw."""
-    group = (
-        analysis.model.group.expression
-        if isinstance(analysis, Line) and analysis.model.group
-        else None
-    )
-    work = partial(_batch_points, analysis.fit, group, numeric)
+    work = partial(_batch_points, analysis.fit, analysis.model.groups, numeric)
     return analysis.study.rows("A plot").fold(work, stacked)
 
 

@@ -163,15 +163,14 @@ def tests_table(tests: Mapping[str, NamedTest], questions: Mapping[str, str], la
 
 def conclusion(analysis: Analysis) -> str:
     """Say which model the tests lead to, and why, without taking no evidence for equality."""
-    alpha = analysis.options.alpha
-    level = f"At the {percent(alpha)} level"
+    level = f"At the {percent(analysis.options.alpha)} level"
     if isinstance(analysis, Lines):
         choice = _lines_conclusion(analysis, level)
     else:
         choice = _terms_conclusion(analysis, level)
-    lack = analysis.tests[LACK_OF_FIT].test if LACK_OF_FIT in analysis.tests else None
-    if lack is None or not lack.p_value <= alpha:
+    if not _rejected(analysis, LACK_OF_FIT):
         return choice
+    lack = analysis.tests[LACK_OF_FIT].test
     return (
         f"{choice} But even the largest model shows lack of fit ({p_equals(lack.p_value)}), so "
         "look at plot_residuals() before relying on any of them."

@@ -202,10 +202,10 @@ class _Judge:
                 > 1e-3 * abs(self.graph.values[n])
             ]
             return "follows", f"right given your own {listed(off_values or own)}"
-        if self.answer.value and (slips := list(self._slips())):
-            return "wrong", min(slips)[-1]
         if not self.answer.value:
             return "wrong", "the value is not zero; give at least one significant digit"
+        if slips := list(self._slips()):
+            return "wrong", min(slips)[-1]
         if namesake := self._namesake():
             return "wrong", f"this is the value of {namesake}"
         if self.answer.miss(Bounded(-exact).rounded(self.digits)) <= 1:
