@@ -198,3 +198,8 @@ def test_lost_means_in_a_long_regular_design():
     rows = np.arange(120_000)
     frame = {"g": rows // 60_000, "v": rows % 12 - 5.5, "y": np.sin(rows)}
     assert list(rf.fit("y ~ C(g) * v", frame).tests.index) == ["slopes"]
+
+
+def test_labels_named_like_a_centred_column_are_left_alone(data):
+    result = rf.fit('y ~ I(x * (g_c == "a"))', data.rename(columns={"g": "g_c"}))
+    close(result.rss, rf.fit('y ~ I(x * (g == "a"))', data).rss)

@@ -33,7 +33,8 @@ def lost_means(sample: Sample, summary: Summary, model: Model, table: Table) -> 
     x = [] if model.x is None else columns_of(model.raw_x.expression)
     if not groups:
         for column in filter(raw_name, x):
-            _refuse_pooling(table, column)
+            if _may_be_centred(sample, column):
+                _refuse_pooling(table, column)
         return
     grouping = columns_of(*(group.expression for group in groups))
     for column in columns_of(*(factor.expression for factor in factors if not factor.categorical)):
