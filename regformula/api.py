@@ -1,6 +1,6 @@
 """The public functions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -11,6 +11,7 @@ from regformula.analyses.comparison import Nested, joint_study
 from regformula.analyses.given_sums import study_from_sums
 from regformula.analyses.prepare import Reading, prepare
 from regformula.analyses.study import Options, Study
+from regformula.data.files import Layout
 from regformula.errors import RegformulaError, unknown
 from regformula.formula.model import Model
 from regformula.formula.terms import columns_of
@@ -30,6 +31,8 @@ def fit(
     group: str | None = None,
     functions: Mapping[str, Callable[..., Any]] | None = None,
     sheet: str | None = None,
+    columns: Sequence[str] | None = None,
+    missing: Sequence[Any] | None = None,
 ) -> Any:
     """Fit the model that a formula names.
 
@@ -60,6 +63,10 @@ def fit(
         Further functions that the formula may call, by name. They get NumPy arrays.
     sheet : str, optional
         The sheet of a workbook. By default, the one that has the formula's columns.
+    columns : list of str, optional
+        The names of the columns of a file that has no header.
+    missing : list, optional
+        Further values that mean missing, such as ``[-999]``. ``[]`` says that there are none.
 
     Returns
     -------
@@ -82,7 +89,10 @@ def fit(
     """
     options = Options.checked(level, alpha, error, cov)
     study, (model,) = prepare(
-        [formula], data, options, Reading(weights, group, x_means, functions or {}, sheet)
+        [formula],
+        data,
+        options,
+        Reading(weights, group, x_means, functions or {}, Layout(sheet, columns), missing),
     )
     if group and not model.group and group not in columns_of(*model.formula.expressions):
         raise RegformulaError(
@@ -102,6 +112,8 @@ def compare(
     group: str | None = None,
     functions: Mapping[str, Callable[..., Any]] | None = None,
     sheet: str | None = None,
+    columns: Sequence[str] | None = None,
+    missing: Sequence[Any] | None = None,
 ) -> Comparison:
     """Compare nested models, given in any order.
 
@@ -112,7 +124,7 @@ def compare(
         same rows. Nesting is judged by column space, not by the names of terms.
     data : frame, dict of columns, or path
         The data for formulas.
-    error, alpha, weights, cov, group, functions, sheet
+    error, alpha, weights, cov, group, functions, sheet, columns, missing
         As in `fit`. Results bring their own, apart from ``error``.
 
     Returns
@@ -134,7 +146,10 @@ def compare(
             "compare takes two or more formulas with data=, or two or more results of fit."
         )
     if results:
-        if any(given is not None for given in (data, alpha, weights, cov, group, functions, sheet)):
+        if any(
+            given is not None
+            for given in (data, alpha, weights, cov, group, functions, sheet, columns, missing)
+        ):
             raise RegformulaError(
                 "Results bring their own data and options. To change those, compare their formulas."
             )
@@ -147,7 +162,12 @@ def compare(
     options = Options.checked(0.95, alpha, error, cov)
     return Comparison(
         Nested(
-            *prepare(formulas, data, options, Reading(weights, group, None, functions or {}, sheet))
+            *prepare(
+                formulas,
+                data,
+                options,
+                Reading(weights, group, None, functions or {}, Layout(sheet, columns), missing),
+            )
         )
     )
 

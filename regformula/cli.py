@@ -78,6 +78,8 @@ _PATH = click.Path(path_type=Path)
 @click.option("--group", metavar="COLUMN", help="The group, where the formula leaves it open.")
 @click.option("--x-means", metavar="A=3.5,B=7.5", help="Group means of a centred x, or 0.")
 @click.option("--sheet", metavar="NAME", help="Sheet of a workbook.")
+@click.option("--columns", metavar="y,x", help="Names for a file that has no header.")
+@click.option("--missing", metavar="-999,-1", help='Further values that mean missing, or "".')
 @click.version_option(__version__, prog_name="regformula")
 def main(formula: str | None, file: str | None, example: str | None, **options: Any) -> None:
     """Fit FORMULA to FILE, compare the competing models, and say which to choose.
@@ -97,6 +99,8 @@ def main(formula: str | None, file: str | None, example: str | None, **options: 
 
         outputs = Outputs(**{name: options.pop(name) for name in Outputs.__dataclass_fields__})
         options["x_means"] = _read_means(options["x_means"])
+        for name in ("columns", "missing"):
+            options[name] = _read_list(options[name])
         text = run(formula or FORMULAS[example or ""], data, example, outputs, options)
     except RegformulaError as error:
         click.echo(f"Error: {error}", err=True)
@@ -114,6 +118,10 @@ def _data(formula: str | None, file: str | None, example: str | None) -> Any:
             'Give a formula and a file, as in: regformula "y ~ C(g) * x" data.csv'
         )
     return sys.stdin.buffer if file in (None, "-") else file
+
+
+def _read_list(text: str | None) -> list[str] | None:
+    return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
 
 
 def _read_means(text: str | None) -> dict[str, float] | float | None:

@@ -12,7 +12,8 @@ from regformula.analyses.digits import last_digit, some_values, storage_error
 from regformula.analyses.study import Centring, finite
 from regformula.arrays import Array
 from regformula.data.batch import Request
-from regformula.data.table import Source, Table
+from regformula.data.source import Source
+from regformula.data.table import Table
 from regformula.engine.sample import MeasureSpread, Sample
 from regformula.errors import RegformulaError, listed
 from regformula.formula.evaluate import Recipe

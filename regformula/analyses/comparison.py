@@ -12,7 +12,7 @@ from regformula.analyses.prepare import require_same_response, summarise
 from regformula.analyses.study import Options, Study
 from regformula.analyses.tables import NamedTest, with_lack_of_fit
 from regformula.data.columns import Labels, Values
-from regformula.data.table import Source
+from regformula.data.source import Source
 from regformula.engine.needs import Needs
 from regformula.engine.sample import Sample
 from regformula.errors import RegformulaError
@@ -107,7 +107,7 @@ def _same_sums(first: Study, second: Study) -> bool:
 
 def _joined(samples: Sequence[Sample]) -> Sample:
     """Put the columns of several samples side by side, checking that their rows agree."""
-    if not all(sample.source.in_memory for sample in samples):
+    if all(sample.source.whole is None for sample in samples):
         raise RegformulaError(
             f"Results that were fitted in batches cannot be joined. {_USE_FORMULAS}"
         )

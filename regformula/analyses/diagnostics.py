@@ -52,7 +52,12 @@ def cautions(analysis: Analysis) -> list[str]:
     """Mention any outlier, influential row, unequal variances or strong collinearity."""
     found = []
     sample, fit = analysis.study.sample, analysis.fit
-    if sample is not None and sample.source.in_memory and not fit.exact and fit.df_resid > 1:
+    if (
+        sample is not None
+        and sample.source.whole is not None
+        and not fit.exact
+        and fit.df_resid > 1
+    ):
         rows = diagnostics(analysis)
         limit = -special.stdtrit(fit.df_resid - 1, OUTLIER_LEVEL / (2 * fit.n))
         outlying = np.abs(rows["studentized"].to_numpy()) > limit

@@ -39,7 +39,7 @@ class _PatsyFactor:
     def eval(self, state: Any, data: Any) -> Any:  # noqa: ARG002
         expression = self._factor.expression
         sample = self._study.rows("to_statsmodels()")
-        if data is self._fitted and sample.source.in_memory:
+        if data is self._fitted and sample.source.whole is not None:
             scope, index = sample.first, self._fitted.index
         else:
             scope, index = read_new(self._study, [expression], data)

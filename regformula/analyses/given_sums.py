@@ -125,7 +125,7 @@ def _summary(model: Model, table: Table, variables: Sequence[str]) -> Summary:
     if group is not None:
         roles[group] = "labels"
     table.require(roles)
-    batch = complete_rows(*next(table.pieces(Request(roles))), None)
+    batch = complete_rows(*next(table.pieces(Request(roles))), Request(roles))
     if batch.dropped.incomplete or not len(batch):
         raise RegformulaError(
             f"The sums have missing values in {listed(batch.dropped.by_column or roles)}."

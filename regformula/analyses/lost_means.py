@@ -13,7 +13,8 @@ from regformula.analyses.study import LostMeans
 from regformula.arrays import Array
 from regformula.data.batch import Request
 from regformula.data.columns import Labels
-from regformula.data.table import Source, Table
+from regformula.data.source import Source
+from regformula.data.table import Table
 from regformula.engine.sample import FindFewValues, MeasureSpread, Sample
 from regformula.engine.summary import Summary
 from regformula.errors import RegformulaError
@@ -53,7 +54,7 @@ def _may_be_centred(sample: Sample, column: str) -> bool:
     if isinstance(sample.source.first.columns[column], Labels):
         return False
     values = some_values(sample, column)
-    return not sample.source.in_memory or bool(values.min() < 0 < values.max())
+    return sample.source.whole is None or bool(values.min() < 0 < values.max())
 
 
 def _is_coded(sample: Sample, column: str) -> bool:

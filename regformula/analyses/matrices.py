@@ -39,7 +39,7 @@ def design_rows(
 ) -> tuple[Array, Array, list[int]] | None:
     """Give a few rows of X and Y, ordered by group, and the places where rows were left out."""
     sample, design = analysis.study.sample, analysis.fit.design
-    if sample is None or not sample.source.in_memory:
+    if sample is None or sample.source.whole is None:
         return None
     scope = sample.first
     groups = np.zeros(len(scope), np.intp)

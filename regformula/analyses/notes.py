@@ -17,12 +17,7 @@ def study_notes(study: Study, models: Sequence[Model]) -> Iterator[str]:
     options, sample = study.options, study.sample
     if sample is not None:
         yield from sample.source.notes
-        yield from sample.dropped.notes()
-        for name, unit in sample.source.first.units.items():
-            yield f"{name} is measured in {unit}."
         yield from dict.fromkeys(_possible_groups(study, models))
-        if not sample.source.in_memory:
-            yield "The rows were read in batches, and were not searched for outliers."
     yield from study.notes
     yield from (lost.reason for lost in study.lost)
     if study.weights is not None:

@@ -102,7 +102,7 @@ def read_new(
     columns, rows = next(table.pieces(request), (None, None))
     if columns is None or rows is None:
         raise RegformulaError("There are no new rows.")
-    batch = complete_rows(columns, rows, weights)
+    batch = complete_rows(columns, rows, request)
     if sample is None:
         return Scope(batch, Recipe()), rows.index
     _require_same_units(batch, sample.source.first)

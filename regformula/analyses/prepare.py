@@ -10,9 +10,10 @@ from regformula.analyses.lost_means import lost_means
 from regformula.analyses.study import Centring, Options, Study
 from regformula.data.batch import Request
 from regformula.data.columns import Labels
-from regformula.data.files import open_table
+from regformula.data.files import Layout, open_table
 from regformula.data.series import Role
-from regformula.data.table import Source, Table
+from regformula.data.source import Source
+from regformula.data.table import Table
 from regformula.engine.design import require_two_levels
 from regformula.engine.needs import Needs
 from regformula.engine.sample import FindFewValues, Job, MeasureSpread, Sample
@@ -46,10 +47,11 @@ class Reading:
     group: str | None = None
     x_means: Any = None
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
-    sheet: str | None = None
+    layout: Layout | None = None
+    missing: Sequence[Any] | None = None
 
     def __post_init__(self) -> None:
-        for option in ("weights", "group", "sheet"):
+        for option in ("weights", "group"):
             value = getattr(self, option)
             if not isinstance(value, str | None):
                 raise RegformulaError(
@@ -75,7 +77,7 @@ def prepare(
     formulas = [parse(text, reading.functions) for text in texts]
     used = columns_of(*(part for formula in formulas for part in formula.expressions))
     wanted = [*used, *map(centring.raw_name, used), reading.weights, reading.group]
-    table = open_table(data, list(dict.fromkeys(filter(None, wanted))), reading.sheet)
+    table = open_table(data, list(dict.fromkeys(filter(None, wanted))), reading.layout)
     others = [name for name in table.names if name != reading.weights]
     formulas = [parse(text, reading.functions, others) for text in texts]
     require_same_response(formulas)
@@ -164,7 +166,9 @@ class _Preparation:
         absent = [column for column in self._raw if column not in self._table.names]
         roles = {name: role for name, role in self._roles.items() if name not in absent}
         request = Request(
-            {**roles, **dict.fromkeys(self._raw.values(), "any")}, self._reading.weights
+            {**roles, **dict.fromkeys(self._raw.values(), "any")},
+            self._reading.weights,
+            missing=self._reading.missing,
         )
         recipe = Recipe(dict(self._reading.functions))
         for formula in self._formulas:
@@ -232,7 +236,7 @@ def summarise(
     for factor in (factor for model in models for factor in model.formula.factors):
         sample.recipe.names.setdefault(factor.expression, factor.name)
     sample.learn(needs.expressions)
-    later = [] if sample.source.in_memory else _descriptive_jobs(sample, models)
+    later = [] if sample.source.whole is not None else _descriptive_jobs(sample, models)
     summary = sample.run(Summarise(needs), *later)
     for model in models:
         if model.group is not None:

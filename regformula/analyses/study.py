@@ -134,11 +134,7 @@ class Study:
     def all_rows(self, purpose: str) -> Sample:
         """Give the rows, for something that holds them all in memory."""
         sample = self.rows(purpose)
-        if not sample.source.in_memory and self.summary.n > limits.GATHERED_ROWS:
-            raise RegformulaError(
-                f"{purpose} would load all {self.summary.n:,} rows; for data read in batches the "
-                f"limit is {limits.GATHERED_ROWS:,}. Fit a part of the data instead."
-            )
+        sample.source.require_room(purpose, self.summary.n)
         return sample
 
     def covering(self, model: Model) -> "Study":

@@ -1,8 +1,9 @@
 """A batch of complete rows, and the count of the rows that were left out."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +15,31 @@ from regformula.errors import RegformulaError, counted, listed
 
 @dataclass(frozen=True)
 class Request:
-    """The columns to read, and which of them holds the weights."""
+    """The columns to read, and which of them holds the weights.
+
+    A `spare` column is only looked at. It costs no row and is never refused: where it has no
+    usable value it holds NaN, or the code -1. `missing` lists further values that mean missing.
+    """
 
     roles: Mapping[str, Role]
     weights: str | None = None
+    spare: frozenset[str] = frozenset()
+    missing: Sequence[Any] | None = None
+
+    def read(
+        self,
+        name: str,
+        reader: Callable[[str, Any, Role, RowNames], Column],
+        cells: Any,
+        rows: RowNames,
+    ) -> Column:
+        """Interpret one column's cells."""
+        try:
+            return reader(name, cells, self.roles[name], rows)
+        except RegformulaError:
+            if name not in self.spare:
+                raise
+            return Column(np.full(len(rows), np.nan))
 
 
 @dataclass(frozen=True)
@@ -60,16 +82,25 @@ class Batch:
     units: Mapping[str, str] = field(default_factory=dict)
     dropped: Dropped = field(default_factory=Dropped)
     kept: Array | None = None  # which of the rows read these are, unless they are all
+    left_out: Mapping[str, Values] | None = None  # the other rows, with NaN or -1 for their gaps
+    partial: bool = False  # there are other batches
 
     def __len__(self) -> int:
         return len(self.rows)
 
 
-def complete_rows(columns: Mapping[str, Column], rows: RowNames, weights: str | None) -> Batch:
+def complete_rows(
+    columns: Mapping[str, Column], rows: RowNames, request: Request, partial: bool = False
+) -> Batch:
     """Drop the rows that are incomplete or weigh nothing, and refuse infinite values."""
-    values = {name: column.values for name, column in columns.items()}
-    unfinished = [name for name, column in values.items() if not _all_present(column)]
-    gaps = {name: _missing(column, name in unfinished) for name, column in columns.items()}
+    weights = request.weights
+    needed = {name: column for name, column in columns.items() if name not in request.spare}
+    values = {
+        name: column.values if name in needed else _with_gaps(column, slice(None))
+        for name, column in columns.items()
+    }
+    unfinished = [name for name in needed if not _all_present(values[name])]
+    gaps = {name: _missing(column, name in unfinished) for name, column in needed.items()}
     masks = {name: mask for name, mask in gaps.items() if mask is not None and mask.any()}
     absent = np.logical_or.reduce(list(masks.values())) if masks else None
     incomplete = 0 if absent is None else int(np.count_nonzero(absent))
@@ -83,14 +114,26 @@ def complete_rows(columns: Mapping[str, Column], rows: RowNames, weights: str | 
         Counter({name: int(np.count_nonzero(mask)) for name, mask in masks.items()}),
         0 if absent is None else int(np.count_nonzero(absent)) - incomplete,
     )
+    left_out = None
     if kept is not None:
+        left_out = {name: _with_gaps(column, ~kept) for name, column in columns.items()}
         values = {name: column[kept] for name, column in values.items()}
         rows = rows[kept]
     for name in unfinished:
         require_finite(f"Column {name!r}", values[name], rows)
-    units = {name: column.unit for name, column in columns.items() if column.unit}
+    units = {name: column.unit for name, column in needed.items() if column.unit}
     row_weights = None if weights is None else np.asarray(values[weights], dtype=float)
-    return Batch(values, rows, row_weights, units, dropped, kept)
+    return Batch(values, rows, row_weights, units, dropped, kept, left_out, partial)
+
+
+def _with_gaps(column: Column, rows: Array | slice) -> Values:
+    """Give some rows of a column, with NaN or the code -1 wherever a value is missing."""
+    values = column.values[rows]
+    if column.missing is None:
+        return values
+    if isinstance(values, Labels):
+        return replace(values, codes=np.where(column.missing[rows], -1, values.codes))
+    return np.where(column.missing[rows], np.nan, values)
 
 
 def require_finite(subject: str, values: Values, rows: RowNames) -> None:

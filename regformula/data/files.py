@@ -1,8 +1,9 @@
 """Opening any data: frames, text files, workbooks and Parquet."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -23,8 +24,23 @@ BATCH_ROWS = 500_000
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def open_table(data: Any, wanted: Collection[str], sheet: str | None = None) -> Table:
+@dataclass(frozen=True)
+class Layout:
+    """What the user says about a file: its sheet, and its columns if it has no header."""
+
+    sheet: str | None = None
+    columns: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.sheet, str | None):
+            raise RegformulaError(
+                f"sheet= must be a name, as text, not {type(self.sheet).__name__}."
+            )
+
+
+def open_table(data: Any, wanted: Collection[str], layout: Layout | None = None) -> Table:
     """Open a frame, a path or a stream. In a file, `wanted` names locate the header."""
+    sheet = (layout or Layout()).sheet
     is_file = isinstance(data, str | os.PathLike) or hasattr(type(data), "readline")
     file = StoredFile(data) if is_file else None
     signature = file.read(4) if file else b""
@@ -131,8 +147,8 @@ class ParquetTable(Table):
                 bar.update(len(batch))
                 yield (
                     {
-                        name: read_series(name, from_arrow(batch[stored[name]]), role, rows)
-                        for name, role in request.roles.items()
+                        name: request.read(name, read_series, from_arrow(batch[stored[name]]), rows)
+                        for name in request.roles
                     },
                     rows,
                 )

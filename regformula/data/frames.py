@@ -35,10 +35,14 @@ class PandasTable(Table):
         """Copy the requested columns."""
         rows = RowNames(self._frame.index, place=self._place, ids=self._ids(request))
         columns = {
-            name: read_series(name, self._frame[self._keys[self.names.index(name)]], role, rows)
-            for name, role in request.roles.items()
+            name: request.read(name, read_series, self._series(name), rows)
+            for name in request.roles
         }
         yield columns, rows
+
+    def _series(self, name: str) -> "pd.Series[Any]":
+        series: pd.Series[Any] = self._frame[self._keys[self.names.index(name)]]
+        return series
 
     def _ids(self, request: Request) -> "pd.Series[Any] | None":
         if len(self._frame) > NAMED_ROWS or not self.names or self.names[0] in request.roles:
@@ -123,7 +127,7 @@ class DaskTable(Table):
         import dask
 
         def reduce(piece: Piece) -> T:
-            return work(complete_rows(*piece, request.weights))
+            return work(complete_rows(*piece, request, partial=True))
 
         results: Iterable[T] = dask.compute(
             *map(dask.delayed(reduce), self._delayed_pieces(request))

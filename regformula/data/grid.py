@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from regformula.data.batch import Request
 from regformula.data.cells import CellReader
-from regformula.data.columns import RowNames
+from regformula.data.columns import Column, RowNames
+from regformula.data.series import Role
 from regformula.data.spelling import folded
 from regformula.data.table import NAMED_ROWS, Piece, Table
 from regformula.errors import RegformulaError, counted, listed
@@ -124,11 +125,12 @@ class GridTable(Table):
                 ids = None if ids.str.fullmatch(r"-?\d*[.,]\d+").any() else ids
             rows = RowNames(pd.RangeIndex(start, start + len(lines)), lines, self.place, ids)
             start += len(lines)
-            read = {}
-            for (name, role), cells in zip(request.roles.items(), arrays, strict=False):
-                reader = CellReader(name, role, self.points_in_doubt)
-                read[name] = self._readers.setdefault((name, role), reader).read(cells, rows)
-            yield read, rows
+            named = zip(request.roles, arrays, strict=False)
+            yield {name: request.read(name, self._read, cells, rows) for name, cells in named}, rows
+
+    def _read(self, name: str, cells: pa.Array, role: Role, rows: RowNames) -> Column:
+        reader = CellReader(name, role, self.points_in_doubt)
+        return self._readers.setdefault((name, role), reader).read(cells, rows)
 
     def refuse_totals(self, tail: Sequence[Row]) -> None:
         """Refuse a row of totals or means at the foot of the table, which would pass for data."""

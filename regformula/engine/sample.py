@@ -12,8 +12,8 @@ import pandas as pd
 
 from regformula.data.batch import Batch, Dropped
 from regformula.data.columns import Labels
+from regformula.data.source import Reduction, Source
 from regformula.data.spread import Spread
-from regformula.data.table import Source
 from regformula.formula import transforms
 from regformula.formula.evaluate import Recipe, Scope, learns
 from regformula.formula.terms import Call, Expression, walk
@@ -70,29 +70,19 @@ class FindFewValues:
         return frozenset().union(*parts)
 
 
-@dataclass(frozen=True)
-class _CountDropped:
-    def of(self, scope: Scope) -> Dropped:
-        return scope.batch.dropped
-
-    def merge(self, parts: Sequence[Dropped]) -> Dropped:
-        return Dropped.merge(parts)
-
-
 class Sample:
     """Complete rows, with the recipe that turns them into factor values."""
 
     def __init__(self, source: Source, recipe: Recipe) -> None:
         self.source = source
         self.recipe = recipe
-        self.first = Scope(source.first, recipe, partial=not source.in_memory)
+        self.first = Scope(source.first, recipe, source.first.partial)
         self._done: dict[Any, Any] = {}
 
     def fold(self, work: Callable[[Scope], T], merge: Callable[[Sequence[T]], T]) -> T:
         """Make one pass, reducing each batch that has rows and merging the parts."""
-        if self.source.in_memory:
-            return work(self.first)
-        return self.source.fold(partial(_on_batch, work, self.recipe), merge)
+        result: T = self.source.reduce(self._reduction(work, merge))[0]
+        return result
 
     def learn(self, expressions: Iterable[Expression]) -> None:
         """Let every transform in these expressions see all the rows."""
@@ -106,22 +96,23 @@ class Sample:
     def run(self, job: Job[T], *later: Job[Any]) -> T:
         """Do a job. Where a pass means reading again, jobs wanted `later` share this one."""
         if job not in self._done:
-            if self.source.in_memory:
-                self._done[job] = job.of(self.first)
-            else:
-                wanted: list[Job[Any]] = [_CountDropped(), job, *later]
-                jobs = [j for j in dict.fromkeys(wanted) if j not in self._done]
-                parts = self.source.fold(
-                    partial(_run_jobs, jobs, self.recipe), partial(_merge_jobs, jobs)
-                )
-                self._done.update(zip(jobs, parts, strict=True))
+            jobs = [j for j in dict.fromkeys([job, *later]) if j not in self._done]
+            wanted, *others = (self._reduction(j.of, j.merge) for j in jobs)
+            self._done.update(zip(jobs, self.source.reduce(wanted, others), strict=False))
         result: T = self._done[job]
         return result
 
     @property
     def dropped(self) -> Dropped:
         """The rows that were left out."""
-        return self.run(_CountDropped())
+        return self.source.dropped
+
+    def _reduction(
+        self, work: Callable[[Scope], T], merge: Callable[[Sequence[T]], T]
+    ) -> Reduction:
+        if self.source.whole is not None:
+            return Reduction(lambda _: work(self.first), merge)
+        return Reduction(partial(_on_batch, work, self.recipe), merge)
 
     def _survey(self, call: Call, work: Callable[..., T], merge: Callable[[Sequence[T]], T]) -> T:
         return self.fold(lambda scope: work(*scope.arguments(call)), merge)
@@ -147,15 +138,5 @@ def _can_pickle(function: object) -> bool:
     return True
 
 
-def _on_batch(work: Callable[[Scope], T], recipe: Recipe, batch: Batch) -> T | None:
-    return work(Scope(batch, recipe, partial=True)) if len(batch) else None
-
-
-def _run_jobs(jobs: Sequence[Job[Any]], recipe: Recipe, batch: Batch) -> list[Any]:
-    scope = Scope(batch, recipe, partial=True)
-    return [job.of(scope) if len(batch) or isinstance(job, _CountDropped) else None for job in jobs]
-
-
-def _merge_jobs(jobs: Sequence[Job[Any]], batches: Sequence[list[Any]]) -> list[Any]:
-    by_job = ([part for part in parts if part is not None] for parts in zip(*batches, strict=True))
-    return [job.merge(parts) if parts else None for job, parts in zip(jobs, by_job, strict=True)]
+def _on_batch(work: Callable[[Scope], T], recipe: Recipe, batch: Batch) -> T:
+    return work(Scope(batch, recipe, partial=True))

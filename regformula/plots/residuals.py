@@ -49,7 +49,7 @@ def plot_residuals(analysis: Analysis, given: Any) -> list[Axes]:
     residual, total = points["studentized"].to_numpy(), analysis.fit.n
     levels = analysis.sums.levels if isinstance(analysis, Lines) else ("",)
     # In a sample with the extremes added, a residual's rank among all the rows is not known.
-    everything = analysis.study.rows("A plot").source.in_memory and len(points) < total
+    everything = analysis.study.rows("A plot").source.whole is not None and len(points) < total
     ordered = np.sort(diagnostics(analysis)["studentized"].dropna() if everything else residual)
     chances = (np.searchsorted(ordered, residual) + 0.5) / len(ordered)
     across = (

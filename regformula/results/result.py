@@ -344,7 +344,7 @@ class Result(Immutable):
 
     def _picture(self) -> list[Block]:
         sample = self._analysis.study.sample
-        if sample is None or not sample.source.in_memory or not self._can_plot():
+        if sample is None or sample.source.whole is None or not self._can_plot():
             return []
         return [Picture(partial(self._image, "png"), f"Plot of {self.formula}")]
 
