@@ -46,7 +46,7 @@ def study_from_sums(
     text: str, sums: Any, options: Options, group: str | None
 ) -> tuple[Study, Model]:
     """Build the study for a line or two-factor formula from its sums."""
-    formula = parse(text)
+    formula = parse(text).formula()
     if isinstance(sums, pd.Series):
         sums = sums.to_dict()
     if isinstance(sums, pd.DataFrame) and sums.index.name not in (None, *sums):

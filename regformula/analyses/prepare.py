@@ -74,12 +74,12 @@ def prepare(
     texts: Sequence[str], data: Any, options: Options, reading: Reading
 ) -> tuple[Study, list[Model]]:
     """Read the data once for some formulas, and summarise the rows that are complete for all."""
-    formulas = [parse(text, reading.functions) for text in texts]
-    used = columns_of(*(part for formula in formulas for part in formula.expressions))
+    parsed = [parse(text, reading.functions) for text in texts]
+    used = [name for each in parsed for name in each.columns]
     wanted = [*used, *map(centring.raw_name, used), reading.weights, reading.group]
     table = open_table(data, list(dict.fromkeys(filter(None, wanted))), reading.layout)
     others = [name for name in table.names if name != reading.weights]
-    formulas = [parse(text, reading.functions, others) for text in texts]
+    formulas = [each.formula(others) for each in parsed]
     require_same_response(formulas)
     return _Preparation(table, formulas, reading).study(options)
 

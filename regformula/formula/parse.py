@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from math import comb
 from typing import Any, NoReturn
@@ -13,7 +14,7 @@ from patsy.parse_formula import parse_formula
 from regformula import limits
 from regformula.errors import RegformulaError
 from regformula.formula.expressions import FactorReader
-from regformula.formula.terms import Factor, Formula, Name, columns_of, quoted, term_name
+from regformula.formula.terms import Factor, Formula, Name, as_groups, columns_of, quoted, term_name
 from regformula.formula.tokens import FormulaText
 
 _SHAPE = "A formula needs a response, a ~ and terms, as in y ~ x."
@@ -24,13 +25,28 @@ _PATSY_ADVICE = {
 }
 
 
+def parse(typed: str, own: Collection[str] = ()) -> "ParsedFormula":
+    """Parse a formula that may call the functions named in `own`."""
+    if not isinstance(typed, str):
+        raise RegformulaError(
+            f"The formula must be text such as 'y ~ x', not {type(typed).__name__}."
+        )
+    return _parse(typed, frozenset(own))
+
+
 @lru_cache(maxsize=128)
-def _parse(typed: str, own: frozenset[str], others: tuple[str, ...] | None) -> Formula:
+def _parse(typed: str, own: frozenset[str]) -> "ParsedFormula":
     text = FormulaText(typed)
     if "~" not in text.code:
         raise text.error(_SHAPE, 0, len(text.code))
+    with _explaining(text):
+        return ParsedFormula(text, parse_formula(text.code), own)
+
+
+@contextmanager
+def _explaining(text: FormulaText) -> Iterator[None]:
     try:
-        return _Expansion(text, own, others).formula(parse_formula(text.code))
+        yield
     except patsy.PatsyError as error:
         advice = [said for start, said in _PATSY_ADVICE.items() if error.message.startswith(start)]
         problem = advice[0] if advice else f"{error.message[0].upper()}{error.message[1:]}."
@@ -38,39 +54,65 @@ def _parse(typed: str, own: frozenset[str], others: tuple[str, ...] | None) -> F
         raise text.error(problem, *span) from None
 
 
-def parse(typed: str, own: Collection[str] = (), columns: Sequence[str] | None = None) -> Formula:
-    """Parse a formula that may call the functions named in `own`.
+def _typed(text: FormulaText, node: Any) -> str:
+    code = text.code[node.origin.start : node.origin.end]
+    return text.restore(re.sub(r" ?(\b_\d+_\b) ?", r"\1", code))
 
-    A dot stands for the `columns` that the response does not use. While the columns are not
-    known, it stands for nothing.
-    """
-    if not isinstance(typed, str):
-        raise RegformulaError(
-            f"The formula must be text such as 'y ~ x', not {type(typed).__name__}."
-        )
-    others = tuple(columns) if columns is not None and "." in typed else None
-    return _parse(typed, frozenset(own), others)
+
+class ParsedFormula:
+    """A formula whose factors are read, and whose terms wait for the data's columns."""
+
+    def __init__(self, text: FormulaText, tree: Any, own: Collection[str]) -> None:
+        if len(tree.args) != 2 or tree.type != "~":
+            raise text.error(_SHAPE, 0, len(text.code))
+        left, self._right = tree.args
+        if left.type != "PYTHON_EXPR":
+            typed = _typed(text, left)
+            raise text.error(
+                f"The left side must be one response. For a column with this name write `{typed}` "
+                f'or Q("{typed}"). For arithmetic write I({typed}).',
+                left.origin.start,
+                left.origin.end,
+            )
+        leaves = [node for node in _inner_first(self._right) if node.type == "PYTHON_EXPR"]
+        named = [node for node in leaves if text.restore(node.token.extra) != "."]
+        self._text = text
+        self._has_dot = len(named) < len(leaves)
+        self._factors = {
+            node.token.extra: FactorReader(text, (node.origin.start, node.origin.end), own).read(
+                node.token.extra
+            )
+            for node in (left, *named)
+        }
+        self._response = self._factors[left.token.extra]
+        self._expanded = lru_cache(maxsize=4)(self._expand)
+        self.columns = tuple(columns_of(*(f.expression for f in self._factors.values())))
+
+    def formula(self, columns: Sequence[str] = ()) -> Formula:
+        """Expand the terms. A dot stands for the `columns` that the response does not use."""
+        return self._expanded(tuple(columns) if self._has_dot else ())
+
+    def _expand(self, columns: tuple[str, ...]) -> Formula:
+        with _explaining(self._text):
+            expansion = _Expansion(self._text, self._factors, columns)
+            return expansion.formula(self._response, self._right)
 
 
 class _Expansion(Evaluator):  # type: ignore[misc]
     """patsy's term algebra, run without recursion and stopped before it grows too large."""
 
     def __init__(
-        self, text: FormulaText, own: Collection[str], others: Sequence[str] | None
+        self, text: FormulaText, factors: dict[str, Factor], others: Sequence[str]
     ) -> None:
         super().__init__()
         self._text = text
-        self._own = own
         self._others = others
-        self._factors: dict[str, Factor] = {}
+        self._factors = dict(factors)
         self._done: dict[int, Any] = {}
         self._has_dot = False
+        self._assumed_labels: dict[str, None] = {}
 
-    def formula(self, tree: Any) -> Formula:
-        if len(tree.args) != 2 or tree.type != "~":
-            raise self._text.error(_SHAPE, 0, len(self._text.code))
-        left, right = tree.args
-        response = self._read_response(left)
+    def formula(self, response: Factor, right: Any) -> Formula:
         self._response_columns = columns_of(response.expression)
         for node in _inner_first(right):
             self._done[id(node)] = self._expand(node)
@@ -84,10 +126,11 @@ class _Expansion(Evaluator):  # type: ignore[misc]
                 self._refuse(
                     f"{term_name(term)} has more than the limit of {limit} factors.", right
                 )
-        if expanded.intercept_removed and not terms and not self._has_dot:
+        if expanded.intercept_removed and not terms:
             self._refuse("This leaves the model with nothing to fit.", right)
         intercept = [] if expanded.intercept_removed else [()]
-        return Formula(response, (*intercept, *terms), self._text.typed.strip())
+        text = self._text.typed.strip()
+        return Formula(response, (*intercept, *terms), text, tuple(self._assumed_labels))
 
     def eval(self, tree: Any, require_evalexpr: bool = True) -> Any:  # noqa: ARG002
         return self._done[id(tree)]
@@ -95,39 +138,19 @@ class _Expansion(Evaluator):  # type: ignore[misc]
     def _refuse(self, problem: str, node: Any) -> NoReturn:
         raise self._text.error(problem, node.origin.start, node.origin.end)
 
-    def _typed(self, node: Any) -> str:
-        code = self._text.code[node.origin.start : node.origin.end]
-        return self._text.restore(re.sub(r" ?(\b_\d+_\b) ?", r"\1", code))
-
-    def _read_factor(self, node: Any) -> Factor:
-        span = (node.origin.start, node.origin.end)
-        return FactorReader(self._text, span, self._own).read(node.token.extra)
-
-    def _read_response(self, node: Any) -> Factor:
-        if node.type != "PYTHON_EXPR":
-            typed = self._typed(node)
-            self._refuse(
-                f"The left side must be one response. For a column with this name write `{typed}` "
-                f'or Q("{typed}"). For arithmetic write I({typed}).',
-                node,
-            )
-        return self._read_factor(node)
-
     def _expand(self, node: Any) -> Any:
         if node.type == "NUMBER":
             return None  # an exponent, or else refused by the operator above it
         if node.type == "~":
             self._refuse("A formula has only one ~.", node)
-        if node.type == "PYTHON_EXPR":
-            if self._text.restore(node.token.extra) == ".":
-                return self._expand_dot(node)
-            self._factors[node.token.extra] = self._read_factor(node)
+        if node.type == "PYTHON_EXPR" and self._text.restore(node.token.extra) == ".":
+            return self._expand_dot(node)
         self._check_operands(node)
         return super().eval(node)
 
     def _expand_dot(self, node: Any) -> Any:
         self._has_dot = True
-        names = [name for name in self._others or () if name and name not in self._response_columns]
+        names = [name for name in self._others if name and name not in self._response_columns]
         self._check_count(len(names), node)
         terms = []
         for name in names:
@@ -155,7 +178,7 @@ class _Expansion(Evaluator):  # type: ignore[misc]
             self._check_count(count, node)
 
     def _check_power(self, node: Any, terms: int) -> None:
-        base, exponent = map(self._typed, node.args)
+        base, exponent = (_typed(self._text, arg) for arg in node.args)
         if terms == 1 and not self._has_dot:
             self._refuse(
                 "In a formula, ^ and ** cross terms with each other and do not raise to a power. "
@@ -171,22 +194,34 @@ class _Expansion(Evaluator):  # type: ignore[misc]
         def meaning(term: Any) -> frozenset[Factor]:
             return frozenset(self._factors[factor.code] for factor in term.factors)
 
-        unwanted = set(map(meaning, removed.terms))
-        found = tuple(term for term in kept.terms if meaning(term) in unwanted)
-        if len(set(map(meaning, found))) < len(unwanted) and not (
-            self._has_dot and self._others is None
-        ):
-            typed = self._typed(node)
-            self._refuse(
-                "A minus sign removes a term, and this one is not in the model. "
-                f"For arithmetic write I({typed}); for a column with this name write `{typed}`.",
-                node,
-            )
-        removed.terms = found
+        present = set(map(meaning, kept.terms))
+        unwanted = set()
+        for term in map(meaning, removed.terms):
+            alike = [term] if term in present else [t for t in present if _bare(t) == _bare(term)]
+            if not alike:
+                typed = _typed(self._text, node)
+                self._refuse(
+                    "A minus sign removes a term, and this one is not in the model. For arithmetic "
+                    f"write I({typed}); for a column with this name write `{typed}`.",
+                    node,
+                )
+            unwanted.update(alike)
+            respelt = (factor.expression for other in alike for factor in other ^ term)
+            self._assumed_labels |= dict.fromkeys(sorted(columns_of(*respelt)))
+        removed.terms = tuple(term for term in kept.terms if meaning(term) in unwanted)
 
     def _check_count(self, terms: int, node: Any) -> None:
         if terms > limits.TERMS:
             self._refuse(f"This expands to more than the limit of {limits.TERMS:,} terms.", node)
+
+
+def _bare(term: frozenset[Factor]) -> set[Factor]:
+    """Spell each C(g) as g, which is the same if g holds labels."""
+    columns = {factor: Factor(factor.title, Name(factor.title)) for factor in term}
+    return {
+        column if factor == Factor("", as_groups(column.expression)) else factor
+        for factor, column in columns.items()
+    }
 
 
 def _inner_first(root: Any) -> Iterator[Any]:

@@ -119,11 +119,16 @@ def term_name(term: Term) -> str:
 
 @dataclass(frozen=True)
 class Formula:
-    """A response and the terms that explain it."""
+    """A response and the terms that explain it.
+
+    The terms are right only if the columns in `assumed_labels` hold labels, for a minus sign took
+    their g and C(g) to be one term.
+    """
 
     response: Factor
     terms: tuple[Term, ...]
     text: str = field(compare=False)
+    assumed_labels: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def of(cls, response: Factor, terms: Iterable[Term]) -> "Formula":
