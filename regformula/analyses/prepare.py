@@ -78,8 +78,9 @@ def prepare(
     used = [name for each in parsed for name in each.columns]
     wanted = [*used, *map(centring.raw_name, used), reading.weights, reading.group]
     table = open_table(data, list(dict.fromkeys(filter(None, wanted))), reading.layout)
-    others = [name for name in table.names if name != reading.weights]
-    formulas = [each.formula(others) for each in parsed]
+    formulas = [each.formula(table.names, [reading.weights or ""]) for each in parsed]
+    if any(formula.offsets for formula in formulas):
+        raise RegformulaError("Move an offset to the left, as in I(y - z) ~ x.")
     require_same_response(formulas)
     return _Preparation(table, formulas, reading).study(options)
 

@@ -9,14 +9,16 @@ import numpy as np
 
 from regformula.arrays import Array
 from regformula.data.batch import Batch, require_finite
-from regformula.data.columns import Labels, combine_labels, positions, sorted_levels
-from regformula.errors import RegformulaError, unknown
+from regformula.data.columns import Labels, combine_labels
+from regformula.errors import RegformulaError
 from regformula.formula import transforms
-from regformula.formula.functions import OPERATORS, OWN, ROW_FUNCTIONS, TRANSFORMS
+from regformula.formula.functions import OWN, ROW_FUNCTIONS
+from regformula.formula.levels import LABEL_FUNCTIONS, level_order, with_levels
 from regformula.formula.terms import (
     CENTRED,
     COMBINED,
     COMPARISONS,
+    LEVELS,
     LOGIC,
     RESTORED,
     Call,
@@ -26,6 +28,8 @@ from regformula.formula.terms import (
     calls,
     columns_of,
 )
+
+__all__ = ["Recipe", "Scope", "learns", "level_order"]
 
 
 @dataclass
@@ -56,7 +60,7 @@ class Recipe:
 
 def learns(expression: Expression) -> bool:
     """Whether the outermost step of an expression is a transform that learns from the rows."""
-    return calls(expression, CENTRED, RESTORED, *TRANSFORMS)
+    return calls(expression, CENTRED, RESTORED, *transforms.TRANSFORMS)
 
 
 class Scope:
@@ -88,13 +92,10 @@ class Scope:
         return labels
 
     def arguments(self, call: Call) -> list[Any]:
-        """Give the arguments of a transform."""
-        return [
-            self._value(arg)
-            if isinstance(arg, Constant) or (position and calls(call, CENTRED, RESTORED))
-            else self.numbers(arg).astype(float, copy=False)
-            for position, arg in enumerate(call.args)
-        ]
+        """Give the arguments of a transform: the numbers that it acts on, then the rest."""
+        count = {"te": len(call.args), LEVELS: 0}.get(call.function, 1)
+        numbers = [self.numbers(arg).astype(float, copy=False) for arg in call.args[:count]]
+        return [*numbers, *map(self._value, call.args[count:])]
 
     def require_row_by_row(self, call: Call) -> None:
         """Refuse a caller's function whose value in one row depends on the other rows."""
@@ -152,29 +153,21 @@ class Scope:
         if learns(call):
             return transforms.apply(call, self.recipe.states[call], self.arguments(call))
         if function in COMPARISONS:
-            return self._compare(call)
-        if function == "where" and isinstance(self._value(call.args[1]), str):
-            return np.where(*map(self._value, call.args))
+            for arg in call.args:
+                if isinstance(side := self._value(arg), np.ndarray | np.floating):
+                    require_finite(self.recipe.name(arg), np.atleast_1d(side), self.batch.rows)
+        if function in LABEL_FUNCTIONS:
+            values = LABEL_FUNCTIONS[function](*map(self._value, call.args))
+            if function == "cut":
+                self._require_labelled(call, values, ", whose value is outside the breaks")
+            return values
         operands = [self._as_numbers(arg) for arg in call.args]
         if function in LOGIC and not all(np.isin(operand, (0, 1)).all() for operand in operands):
             raise RegformulaError(f"{function} joins comparisons, as in (x > 0) & (z > 0).")
-        apply = OPERATORS[function] if function in OPERATORS else ROW_FUNCTIONS[function].apply
+        if len({operand.ndim for operand in operands} - {0}) > 1:
+            raise ValueError("it mixes one column with several. Use : for their products.")
         # Floats cannot wrap round, as narrow integers do.
-        return apply(*(operand.astype(float, copy=False) for operand in operands))
-
-    def _compare(self, call: Call) -> Any:
-        compare = OPERATORS[call.function]
-        sides = [self._value(arg) for arg in call.args]
-        if not any(isinstance(side, Labels) and not side.logical for side in sides):
-            numbers = [self._as_numbers(arg) for arg in call.args]
-            for arg, side in zip(call.args, numbers, strict=True):
-                require_finite(self.recipe.name(arg), np.atleast_1d(side), self.batch.rows)
-            return compare(*numbers)
-        if call.function not in ("==", "!="):
-            raise RegformulaError(f"Labels can be compared with == and !=, not {call.function}.")
-        return compare(
-            *(s.decode() if isinstance(s, Labels) else np.array(s, object) for s in sides)
-        )
+        return ROW_FUNCTIONS[function](*(operand.astype(float, copy=False) for operand in operands))
 
     def _call_own(self, call: Call, rows: slice) -> Array:
         name = call.function.removeprefix(OWN)
@@ -199,32 +192,11 @@ class Scope:
                 raise RegformulaError(f"{self.recipe.name(call)} must give one label for each row.")
             require_finite(self.recipe.name(call), labels, self.batch.rows)
             labels = Labels.of(labels)
-            if labels.codes.min() < 0:
-                row = self.batch.rows.describe(int(labels.codes.argmin()))
-                raise RegformulaError(f"{self.recipe.name(call)} gives no label in {row}.")
+        self._require_labelled(call, labels)
         levels = dict(call.keywords).get("levels")
-        if levels is None:
-            return labels
-        codes = positions(labels.levels, levels)[labels.codes]
-        if codes.min() < 0:
-            raise unknown("listed level", labels.decode()[codes.argmin()], levels)
-        return Labels(codes, levels, ordered=True)
+        return labels if levels is None else with_levels(labels, levels, "listed level")
 
-
-def level_order(
-    expression: Expression, used: list[Any], chosen: tuple[Any, ...] | None
-) -> tuple[Any, ...]:
-    """Order the levels in use: as the user chose or else sorted, with relevel()'s level first."""
-    present = set(used)
-    levels = sorted_levels(used) if chosen is None else [v for v in chosen if v in present]
-    if len(set(map(type, levels))) > 1 and len(set(map(str, levels))) < len(levels):
-        raise RegformulaError(
-            f"{', '.join(columns_of(expression))} has labels of different types that look the "
-            "same, such as 1 and '1'. Convert the column to one type."
-        )
-    options = dict(expression.keywords) if isinstance(expression, Call) else {}
-    if "first" in options:
-        if options["first"] not in present:
-            raise unknown("level", options["first"], levels)
-        levels.sort(key=lambda level: level != options["first"])
-    return tuple(levels)
+    def _require_labelled(self, call: Call, labels: Labels, reason: str = "") -> None:
+        if labels.codes.min(initial=0) < 0:
+            row = self.batch.rows.describe(int(labels.codes.argmin()))
+            raise RegformulaError(f"{self.recipe.name(call)} gives no label in {row}{reason}.")

@@ -1,60 +1,91 @@
-"""The functions that a formula may call. Nothing outside these tables is ever run."""
+"""The functions of numbers that work on each row alone."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import reduce
+from itertools import product
+from typing import Any
 
 import numpy as np
+from scipy import special
 
-from regformula.formula.terms import SPLINES
+from regformula.arrays import Array
 
-
-class RowFunction(NamedTuple):
-    """A function that works on each row alone, with its least and most arguments."""
-
-    apply: Callable[..., Any]
-    least: int = 1
-    most: int = 1
-    keywords: tuple[str, ...] = ()
-
-
-def _log(x: Any, base: Any = None) -> Any:
-    return np.log(x) if base is None else np.log(x) / np.log(base)
-
-
-def _round(x: Any, digits: Any = 0) -> Any:
-    return np.round(x, int(digits))
-
-
-_UNARY = """log2 log10 log1p exp exp2 expm1 sqrt cbrt square reciprocal abs sign floor ceil
-sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh radians degrees"""
-
-ROW_FUNCTIONS = {
-    **{name: RowFunction(getattr(np, name)) for name in _UNARY.split()},
-    **{name: RowFunction(getattr(np, name), 2, 2) for name in ("power", "minimum", "maximum")},
-    "log": RowFunction(_log, 1, 2, ("base",)),
-    "round": RowFunction(_round, 1, 2, ("digits",)),
-    "clip": RowFunction(np.clip, 3, 3),
-    "where": RowFunction(np.where, 3, 3),
-}
-OPERATORS: dict[str, Callable[..., Any]] = {
-    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "//": np.floor_divide,
-    "%": np.mod, "**": np.power, "negative": np.negative,
-    "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal,
-    "==": np.equal, "!=": np.not_equal,
-    "&": np.logical_and, "|": np.logical_or, "!": np.logical_not,
-}  # fmt: skip
-STATISTICS = ("mean", "min", "max", "sd", "std")
-# These learn something from all the rows that are kept, and reuse it for new rows.
-TRANSFORMS = ("center", "standardize", "poly", *STATISTICS, *SPLINES)
-ALIASES = {
-    "factor": "C", "as.factor": "C", "scale": "standardize", "ifelse": "where",
-    "ceiling": "ceil", "absolute": "abs", "pmin": "minimum", "pmax": "maximum",
-    "asin": "arcsin", "acos": "arccos", "atan": "arctan",
-    "asinh": "arcsinh", "acosh": "arccosh", "atanh": "arctanh",
-}  # fmt: skip
-CONSTANTS = {
-    "True": True, "False": False, "TRUE": True, "FALSE": False, "None": None,
-    "np.pi": np.pi, "np.e": np.e,
-}  # fmt: skip
-# A function from `functions=` is stored under this prefix, so it may reuse any name above.
+# A function from `functions=` is stored under this prefix, so it may reuse any other name.
 OWN = "own "
+POLYNOMIAL_PRODUCTS = "products of polynomials"
+
+
+def _of_one(function: Callable[[Array], Any]) -> Callable[..., Any]:
+    def apply(x: Array) -> Any:
+        return function(x)
+
+    return apply
+
+
+def _of_two(function: Callable[[Array, Array], Any]) -> Callable[..., Any]:
+    def apply(first: Array, second: Array) -> Any:
+        return function(first, second)
+
+    return apply
+
+
+def _of_many(function: Callable[[Array, Array], Any]) -> Callable[..., Any]:
+    def apply(first: Array, *others: Array) -> Any:
+        return reduce(function, others, first)
+
+    return apply
+
+
+def _log(x: Array, base: Array = np.e) -> Any:  # type: ignore[assignment]
+    """Take logarithms, which for the bases 2 and 10 are exact at whole powers."""
+    exact = None if np.ndim(base) else {np.e: np.log, 2: np.log2, 10: np.log10}.get(float(base))
+    return exact(x) if exact else np.log(x) / np.log(base)
+
+
+def _round(x: Array, digits: Array = 0) -> Any:  # type: ignore[assignment]
+    """Take the nearer candidate as R does, and the even one at a tie. NumPy rounds 0.15 up."""
+    size, unit = np.abs(x), 10.0 ** np.floor(digits + 0.5)
+    steps = np.floor(size * unit)
+    down, up = steps / unit, np.ceil(size * unit) / unit
+    lower = (size - down < up - size) | ((size - down == up - size) & (steps % 2 == 0))
+    return np.where(size * unit < 1e15, np.copysign(np.where(lower, down, up), x), x)
+
+
+def _numpy_round(a: Array, decimals: int = 0) -> Any:
+    return np.round(a, int(decimals))
+
+
+def _clip(a: Array, a_min: Array, a_max: Array) -> Any:
+    return np.clip(a, a_min, a_max)
+
+
+def _atan2(y: Array, x: Array) -> Any:
+    return np.arctan2(y, x)
+
+
+def _polynomial_products(*bases: Array) -> Array:
+    """Multiply polynomials in several variables up to their total degree, in R's order."""
+    degree = bases[0].shape[1]
+    powers: list[tuple[int, ...]] = [()]
+    for _ in bases:
+        powers = [(*p, n) for n, p in product(range(degree + 1), powers) if sum(p) + n <= degree]
+    columns = ([b[:, n - 1] for b, n in zip(bases, p, strict=True) if n] for p in powers[1:])
+    return np.column_stack([np.prod(factors, axis=0) for factors in columns])
+
+
+_AS_IN_NUMPY = """log2 log10 log1p exp exp2 expm1 sqrt cbrt square reciprocal abs sign floor ceil
+trunc sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh radians degrees
+negative positive"""
+_AS_IN_SCIPY = {"qlogis": "logit", "plogis": "expit", "qnorm": "ndtri", "pnorm": "ndtr"}
+
+ROW_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "//": np.floor_divide,
+    "%": np.mod, "**": np.power,
+    "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal,
+    "&": np.logical_and, "|": np.logical_or, "!": np.logical_not,
+    **{name: _of_one(getattr(np, name)) for name in _AS_IN_NUMPY.split()},
+    **{name: _of_one(getattr(special, scipys)) for name, scipys in _AS_IN_SCIPY.items()},
+    "power": _of_two(np.power), "minimum": _of_many(np.minimum), "maximum": _of_many(np.maximum),
+    "log": _log, "round": _round, "np.round": _numpy_round, "clip": _clip, "arctan2": _atan2,
+    POLYNOMIAL_PRODUCTS: _polynomial_products,
+}  # fmt: skip

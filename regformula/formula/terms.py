@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-CODINGS = ("Treatment", "Sum", "Helmert", "Diff", "Poly")
-COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=", "%in%")
 LOGIC = ("&", "|", "!")
-SPLINES = ("bs", "cr", "cc", "te")
+SPLINES = ("bs", "ns", "cr", "cc", "te")
 # Functions that regformula writes for itself, and that no formula can spell.
 CENTRED = "minus a value per group"
 RESTORED = "plus a value per group"
 COMBINED = "each combination of levels"
+LEVELS = "with the levels of all the rows"
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,13 @@ Expression: TypeAlias = Name | Constant | Call
 
 def quoted(name: str) -> str:
     """Write a column's name as a formula needs it."""
-    if re.fullmatch(r"[^\W\d][\w.]*", name) and name not in ("True", "False", "None"):
+    if re.fullmatch(r"[^\W\d][\w.]*", name) and name not in (
+        "True",
+        "False",
+        "TRUE",
+        "FALSE",
+        "None",
+    ):
         return name
     return f"Q({name!r})" if "`" in name else f"`{name}`"
 
@@ -129,13 +135,17 @@ class Formula:
     terms: tuple[Term, ...]
     text: str = field(compare=False)
     assumed_labels: tuple[str, ...] = field(default=(), compare=False)
+    offsets: tuple[Factor, ...] = ()  # added to the model with a coefficient of 1
 
     @classmethod
-    def of(cls, response: Factor, terms: Iterable[Term]) -> "Formula":
+    def of(
+        cls, response: Factor, terms: Iterable[Term], offsets: Iterable[Factor] = ()
+    ) -> "Formula":
         """Build a formula, writing out its text."""
-        terms = tuple(terms)
+        terms, offsets = tuple(terms), tuple(offsets)
         names = ([] if () in terms else ["0"]) + [term_name(term) for term in terms if term]
-        return cls(response, terms, f"{response.name} ~ {' + '.join(names) or '1'}")
+        right = " + ".join(names + [offset.name for offset in offsets]) or "1"
+        return cls(response, terms, f"{response.name} ~ {right}", offsets=offsets)
 
     @property
     def factors(self) -> list[Factor]:

@@ -1,27 +1,24 @@
-"""Transforms that learn from all the rows that are kept: centring, polynomials and splines."""
+"""Transforms that learn from all the rows that are kept, and reuse it for new rows."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import fsum
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-import patsy
 from numpy.polynomial.legendre import legvander
 from scipy.linalg import solve_triangular
 
-from regformula import limits
 from regformula.arrays import Array
 from regformula.data.columns import Labels, positions
 from regformula.data.spread import Spread
 from regformula.errors import RegformulaError, unknown
-from regformula.formula.terms import CENTRED, RESTORED, SPLINES, Call, Constant
+from regformula.formula.levels import level_order, with_levels
+from regformula.formula.signatures import Numbers
+from regformula.formula.splines import BASES
+from regformula.formula.terms import CENTRED, LEVELS, RESTORED, Call, Constant, Name, calls
 
 T = TypeVar("T")
-
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "standardize": {"center": True, "rescale": True, "ddof": 0},
-    "poly": {"degree": 1, "raw": False},
-}
 
 
 class Survey(Protocol):
@@ -31,60 +28,93 @@ class Survey(Protocol):
         """Run the pass."""
 
 
+def _quantile(x: Array, probs: Numbers = (0, 0.25, 0.5, 0.75, 1), na_rm: bool = False) -> Any:  # noqa: ARG001
+    found = np.quantile(x, np.array(probs, float))
+    return tuple(found.tolist()) if found.size > 1 else found.item()
+
+
+def _trimmed_mean(x: Array, trim: float) -> Any:
+    cut = min(int(len(x) * trim), (len(x) - 1) // 2)
+    return np.sort(x)[cut : len(x) - cut].mean()
+
+
+# These need all their values at once. The other transforms merge over batches.
+AT_ONCE: dict[str, Callable[..., Any]] = {
+    "quantile": _quantile, "trimmed mean": _trimmed_mean, **BASES,
+}  # fmt: skip
+STATISTICS = (
+    "mean", "min", "max", "sum", "var", "std", "root mean square", "quantile", "trimmed mean",
+)  # fmt: skip
+TRANSFORMS = ("center", "poly", LEVELS, *STATISTICS, *BASES)
+
+
 def learn(call: Call, survey: Survey) -> Any:
-    """Work out what a transform needs to know about the rows, as plain data."""
-    if call.function in SPLINES:
-        return survey(lambda *args: _learn_spline(call, args), _refuse_merge)
+    """Work out what a transform needs to know about the rows, in a form that can be pickled."""
+    function = call.function
+    if function in AT_ONCE:
+        work = partial(AT_ONCE[function], **dict(call.keywords))
+        return survey(work, partial(_refuse_merge, function))
     if call.function in (CENTRED, RESTORED):
         if call.keywords:
             return dict(call.keywords[0][1])
         by_group = survey(Spread.of, Spread.merge)
         return dict(zip(by_group.levels, by_group.means, strict=True))
-    options = _options(call)
+    if function == LEVELS:
+        return _learn_levels(call, survey)
+    options = [arg.value for arg in call.args[1:] if isinstance(arg, Constant)]
     spread = survey(lambda x, *_: Spread.of(x), Spread.merge)
     mean, low, high, n = spread.mean, spread.low[0], spread.high[0], spread.count[0]
-    if call.function == "poly":
-        return _learn_poly(survey, low, high, **options)
-    if call.function in ("center", "mean", "min", "max"):
-        return {"min": low, "max": high}.get(call.function, mean)
-    squares = survey(lambda x, *_: float(((x - mean) ** 2).sum()), fsum)
-    deviation = np.sqrt(squares / (n - options.get("ddof", call.function == "sd")))
-    if call.function != "standardize":
-        return deviation
-    return (mean if options["center"] else 0.0, deviation if options["rescale"] else 1.0)
+    if function == "poly":
+        return _learn_poly(survey, low, high, *options)
+    if function in ("center", "mean", "min", "max", "sum"):
+        return {"min": low, "max": high, "sum": n * mean}.get(function, mean)
+    about, lost_df = (0.0, 1) if function == "root mean square" else (mean, sum(options))
+    variance = survey(lambda x, *_: float(((x - about) ** 2).sum()), fsum) / (n - lost_df)
+    return variance if function == "var" else np.sqrt(variance)
 
 
 def apply(call: Call, state: Any, args: Sequence[Any]) -> Any:
     """Transform rows with what was learnt."""
     x = args[0]
-    if call.function in SPLINES:
-        spline = _new_spline(call)
-        vars(spline).update(state)
-        return spline.transform(*args, **dict(call.keywords))
+    if call.function in BASES:
+        return state(*args) if call.function == "te" else state(x)
     if call.function == CENTRED:
         return x - _by_group(state, args[1])
     if call.function == RESTORED:
         return x + _by_group(state, args[1])
     if call.function == "center":
         return x - state
-    if call.function == "standardize":
-        return (x - state[0]) / state[1]
+    if call.function == LEVELS:
+        if state is None:
+            return x
+        return with_levels(x if isinstance(x, Labels) else Labels.of(x), state, "level")
     if call.function == "poly":
         low, high, degree, factor = state
         if factor is None:
             return x[:, None] ** np.arange(1, degree + 1)
         return solve_triangular(factor, _legendre(x, low, high, degree).T, trans="T")[1:].T
-    return np.float64(state)
+    return state
 
 
-def _options(call: Call) -> dict[str, Any]:
-    defaults = _OPTIONS.get(call.function, {})
-    given = [arg.value for arg in call.args[1:] if isinstance(arg, Constant)]
-    options = dict(zip(defaults, given, strict=False)) | dict(call.keywords)
-    if len(call.args) - 1 + len(call.keywords) > len(options) or set(options) - set(defaults):
-        takes = "".join(f", {name}={value}" for name, value in defaults.items())
-        raise RegformulaError(f"The arguments must be as in {call.function}(x{takes}).")
-    return defaults | options
+def _learn_levels(call: Call, survey: Survey) -> tuple[Any, ...] | None:
+    """List the levels that R's factor would have, in order, or give None if it is no factor."""
+    inner = call.args[0]
+
+    def of(values: Any) -> set[tuple[Any, Any]]:
+        if not isinstance(values, Labels) or not (values.ordered or calls(inner, "C")):
+            return set()
+        used = frozenset(values.levels[code] for code in np.unique(values.codes))
+        return {(used, values.levels if values.ordered else None)}
+
+    batches = survey(of, lambda parts: set().union(*parts))
+    if not batches:
+        return None
+    used, orders = zip(*batches, strict=True)
+    chosen = orders[0] if len(set(orders)) == 1 else None
+    # R's factor() drops unused levels, unless levels= lists them.
+    drops = isinstance(inner, Call) and not inner.keywords
+    drops = drops and all(isinstance(a, Name) or calls(a, "C") for a in inner.args)  # type: ignore[union-attr]
+    return level_order(inner, list(set().union(*used) if drops or not chosen else chosen), chosen)
 
 
 def _by_group(offsets: dict[Any, float], groups: Labels) -> Array:
@@ -98,13 +128,8 @@ def _legendre(x: Array, low: float, high: float, degree: int) -> Array:
     return np.asarray(legvander(((x - low) - (high - x)) / ((high - low) or 1.0), degree))
 
 
-def _learn_poly(survey: Survey, low: float, high: float, degree: Any, raw: bool) -> Any:
+def _learn_poly(survey: Survey, low: float, high: float, degree: int, raw: bool) -> Any:
     """Learn R's orthonormal polynomials, by a QR factorisation of a well-conditioned basis."""
-    if degree not in range(1, limits.POLYNOMIAL_DEGREE + 1):
-        raise RegformulaError(
-            f"The degree must be a whole number from 1 to the limit of {limits.POLYNOMIAL_DEGREE}."
-        )
-    degree = int(degree)
     if raw:
         return low, high, degree, None
     factor = survey(
@@ -119,26 +144,11 @@ def _learn_poly(survey: Survey, low: float, high: float, degree: Any, raw: bool)
     return low, high, degree, factor * np.sign(diagonal)[:, None]
 
 
-def _new_spline(call: Call) -> Any:
-    return getattr(patsy, call.function).__patsy_stateful_transform__()
-
-
-def _learn_spline(call: Call, args: Sequence[Any]) -> dict[str, Any]:
-    options = dict(call.keywords)
-    sizes = [options.get("df"), options.get("degree"), len(options.get("knots") or ())]
-    sizes += [len(arg) if isinstance(arg, tuple) else arg for arg in args[1:]]
-    if call.function == "te":
-        sizes = [int(np.prod([np.shape(arg)[1:] or (1,) for arg in args], dtype=float))]
-    if any(isinstance(size, int | float) and size > limits.SPLINE_COLUMNS for size in sizes):
-        raise RegformulaError(f"A spline may have at most {limits.SPLINE_COLUMNS} columns.")
-    spline = _new_spline(call)
-    spline.memorize_chunk(*args, **options)
-    spline.memorize_finish()
-    return dict(vars(spline))  # patsy's own objects cannot be pickled
-
-
-def _refuse_merge(_: Sequence[Any]) -> Any:
+def _refuse_merge(function: str, _: Sequence[Any]) -> Any:
+    what, instead = ("A spline", "use poly()")
+    if function not in BASES:
+        what, instead = ("A median, quantile or trimmed mean", "write its value as a number")
     raise RegformulaError(
-        "A spline needs all its values at once, so it cannot be fitted in batches. "
-        "Load the columns into memory, or use poly()."
+        f"{what} needs all its values at once, so it cannot be fitted in batches. "
+        f"Load the columns into memory, or {instead}."
     )
