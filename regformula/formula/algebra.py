@@ -129,6 +129,7 @@ class Expansion:
                 f"Write I({base}**{exponent}).",
                 node,
             )
+        exponent = exponent.strip("() L")
         if not exponent.isdecimal() or not float(exponent):
             raise self._text.error("Terms are crossed to a whole power, as in (a + b)^2.", node)
         order = int(min(len(terms), float(exponent)))

@@ -95,6 +95,8 @@ class Scope:
         """Give the arguments of a transform: the numbers that it acts on, then the rest."""
         count = {"te": len(call.args), LEVELS: 0}.get(call.function, 1)
         numbers = [self.numbers(arg).astype(float, copy=False) for arg in call.args[:count]]
+        if call.function != "te" and any(values.ndim > 1 for values in numbers):
+            raise RegformulaError(f"{self.recipe.name(call)} must transform one column at a time.")
         return [*numbers, *map(self._value, call.args[count:])]
 
     def require_row_by_row(self, call: Call) -> None:

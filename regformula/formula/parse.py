@@ -60,7 +60,7 @@ class ParsedFormula:
             if node.kind == "call" and node.text not in own and unprefixed(node.text) == "offset":
                 self._offsets.add(node)
                 self._factors[node] = reader.offset(node)
-            elif node.text != ".":
+            elif (node.kind, node.text) != ("name", "."):
                 self._require_one_term(node)
                 self._factors[node] = reader.factor(node)
         self._expanded = lru_cache(maxsize=4)(self._expand)

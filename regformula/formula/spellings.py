@@ -184,6 +184,10 @@ def _factor(
     return _categorical(groups, _POLY if ordered else None)
 
 
+def _as_factor(x: Expression) -> Expression:
+    return _categorical(x)
+
+
 def _relevel(x: Expression, ref: Any) -> Expression:
     groups = _categorical(x)
     options = dict(groups.keywords)
@@ -254,12 +258,12 @@ SPELLINGS: dict[str, Callable[..., Expression]] = {
     **{f"np.{name}": _plainly(name) for name in ("log", "mean", "min", "max", "sum", "var")},
     "center": _plainly("center"), "standardize": _standardize, "scale": _scale, "poly": _poly,
     "C": _categorical, "factor": _factor, "ordered": partial(_factor, ordered=True),
-    "relevel": _relevel, "interaction": _interaction, "cut": _cut,
+    "as.factor": _as_factor, "relevel": _relevel, "interaction": _interaction, "cut": _cut,
     "as.numeric": _as_numeric, "as.integer": _as_integer,
 }  # fmt: skip
 ALIASES = {
     "%%": "%", "%/%": "//", ":": "seq", "where": "ifelse", "polym": "poly",
-    "as.factor": "factor", "as.ordered": "ordered", "as.double": "as.numeric",
+    "droplevels": "as.factor", "as.ordered": "ordered", "as.double": "as.numeric",
     "ceiling": "ceil", "absolute": "abs", "logb": "log", "pmin": "minimum", "pmax": "maximum",
     **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
 }  # fmt: skip

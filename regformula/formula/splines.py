@@ -68,8 +68,6 @@ def _b_splines(
     x: Array, df: int | None, knots: Any, degree: int, intercept: bool, ends: Any, least_df: int
 ) -> BSpline:
     """Place the knots, at quantiles if none are given. With no knots there are `least_df` df."""
-    if x.ndim != 1:
-        raise ValueError("x must be one column.")
     if np.shape(ends) != (2,) or ends[0] == ends[1] or not np.isfinite(ends).all():
         raise ValueError("it needs two different boundary knots.")
     low, high = sorted(ends)

@@ -46,7 +46,7 @@ spellings <- c(
   '0 + ns(x, df = 4, intercept = TRUE)', '0 + ns(x, 2, intercept = TRUE)',
   '0 + ns(x, 7, intercept = TRUE)', '0 + bs(x, df = 5, intercept = TRUE)',
   # Groups
-  'as.factor(k)', 'factor(k, c(8, 4, 6))', 'factor(k, levels = c("8", "6", "4"))',
+  'as.factor(k)', 'droplevels(f)', 'factor(k, c(8, 4, 6))', 'factor(k, levels = c("8", "6", "4"))',
   'factor(k, labels = c("s", "m", "l"))', 'factor(k, c(8, 6, 4), c("l", "m", "s"))',
   'factor(k, labels = c("s", "big", "big"))', 'factor(g, labels = "L")', 'factor(f, labels = 1:2)',
   'factor(k, levels = seq(10, 2, by = -2))', 'factor(b, c(T, F), c("yes", "no"))',

@@ -96,6 +96,7 @@ def test_spellings_that_mean_the_same(rows, spelling, meaning):
         ("standardize(x, 5, 2)", "TRUE or FALSE"),
         ("scale(x, 5, ddof=1)", "go only with"),
         ("scale(x, c(1, 2))", "where numbers are needed"),
+        ("scale(poly(x, 2, raw=TRUE))", "one column at a time"),
         ("center(x, 5)", "too many"),
         ("poly(x, 2, 3)", r"Write poly\(x, 2\)"),
         ("poly(x, 2, raw='no')", "TRUE or FALSE"),
