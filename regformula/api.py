@@ -7,15 +7,18 @@ from typing import Any
 import pandas as pd
 
 from regformula import examples
-from regformula.analyses.comparison import Nested, joint_study
-from regformula.analyses.given_sums import study_from_sums
-from regformula.analyses.prepare import Reading, prepare
-from regformula.analyses.study import Options, Study
+from regformula.analyses.comparison import Nested
 from regformula.data.files import Layout
 from regformula.errors import RegformulaError, unknown
 from regformula.formula.model import Model
 from regformula.formula.terms import columns_of
-from regformula.results import Comparison, Result
+from regformula.prepare.joining import joined
+from regformula.prepare.options import DataOptions, Options
+from regformula.prepare.problem import Problem
+from regformula.prepare.rows import from_rows
+from regformula.prepare.sums import from_sums
+from regformula.results import Comparison, FactorResult, LineResult, Result
+from regformula.results.families import Family
 
 
 def fit(
@@ -33,7 +36,7 @@ def fit(
     sheet: str | None = None,
     columns: Sequence[str] | None = None,
     missing: Sequence[Any] | None = None,
-) -> Any:
+) -> LineResult | FactorResult | Result:
     """Fit the model that a formula names.
 
     Parameters
@@ -88,18 +91,14 @@ def fit(
     {'After': -0.278, 'Before': -0.393}
     """
     options = Options.checked(level, alpha, error, cov)
-    study, (model,) = prepare(
-        [formula],
-        data,
-        options,
-        Reading(weights, group, x_means, functions or {}, Layout(sheet, columns), missing),
-    )
+    given = DataOptions(weights, group, x_means, functions or {}, Layout(sheet, columns), missing)
+    problem, (model,) = from_rows([formula], data, options, given)
     if group and not model.group and group not in columns_of(*model.formula.expressions):
         raise RegformulaError(
             f"group={group!r} is not in the formula, and {formula} is not a single line that it "
             "could divide. Add it to the formula, or leave group= out."
         )
-    return _fitted(study, model)
+    return _fitted(problem, model)
 
 
 def compare(
@@ -153,23 +152,14 @@ def compare(
             raise RegformulaError(
                 "Results bring their own data and options. To change those, compare their formulas."
             )
-        analyses = [result._analysis for result in results]
-        return Comparison(
-            Nested(joint_study(analyses, error), [analysis.model for analysis in analyses])
-        )
+        fitted = [result._analysis.model for result in results]
+        problems = [result._analysis.problem for result in results]
+        return Comparison(Nested(joined(problems, fitted, error), fitted))
     if data is None:
         raise RegformulaError("Comparing formulas needs data=.")
     options = Options.checked(0.95, alpha, error, cov)
-    return Comparison(
-        Nested(
-            *prepare(
-                formulas,
-                data,
-                options,
-                Reading(weights, group, None, functions or {}, Layout(sheet, columns), missing),
-            )
-        )
-    )
+    given = DataOptions(weights, group, None, functions or {}, Layout(sheet, columns), missing)
+    return Comparison(Nested(*from_rows(formulas, data, options, given)))
 
 
 def from_summary(
@@ -180,7 +170,7 @@ def from_summary(
     alpha: float | None = None,
     error: str = "pair",
     group: str | None = None,
-) -> Any:
+) -> LineResult | FactorResult | Result:
     """Fit lines or two factors from sums alone, as an exam question gives them.
 
     Parameters
@@ -208,7 +198,7 @@ def from_summary(
     'single line'
     """
     options = Options.checked(level, alpha, error, None)
-    return _fitted(*study_from_sums(formula, summary, options, group))
+    return _fitted(*from_sums(formula, summary, options, group))
 
 
 def example(name: str) -> pd.DataFrame:
@@ -230,11 +220,9 @@ def example(name: str) -> pd.DataFrame:
         return pd.read_csv(stream)
 
 
-def _fitted(study: Study, model: Model) -> Result:
-    """Fit a model and its error term now, so that whatever is impossible is refused at once."""
-    if obstacle := study.obstacle(model):
-        dropped = [] if study.sample is None else study.sample.dropped.notes()
+def _fitted(problem: Problem, model: Model) -> Result:
+    """Fit a model, mentioning any dropped rows if it cannot be fitted."""
+    if obstacle := problem.obstacle(model):
+        dropped = [] if problem.sample is None else problem.sample.source.dropped.notes()
         raise RegformulaError(" ".join([*dropped, obstacle]))
-    result = Result._of(study, model)
-    _ = result._analysis.estimator
-    return result
+    return Family.result_of(problem, model)

@@ -1,7 +1,7 @@
 """What the command line does once its arguments are read: the analysis, its text and its files."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from math import isfinite
@@ -13,10 +13,10 @@ import pandas as pd
 from regformula import api
 from regformula.errors import RegformulaError
 from regformula.report.blocks import Block
+from regformula.report.comparison import contrasts_overview, marks_overview
 from regformula.report.document import Document
-from regformula.report.overview import contrasts_overview, marks_overview
 from regformula.report.saving import spreadsheet_csv, write_files
-from regformula.results import FactorResult, LineResult, Result
+from regformula.results import Result
 
 
 @dataclass(frozen=True)
@@ -84,15 +84,8 @@ def _check_paths(data: Any, outputs: Outputs) -> None:
 
 def _json(result: Result, extra: Mapping[str, pd.DataFrame]) -> str:
     """Write every table that this result has. One that it must withhold is left out."""
-    makers: dict[str, Callable[[], pd.DataFrame]] = {"coefficients": lambda: result.coefficients}
-    if isinstance(result, LineResult):
-        makers |= {
-            name: getattr(result, name) for name in ("slopes", "means", "slope_differences", "gaps")
-        }
-    if isinstance(result, FactorResult):
-        makers |= {"effects": lambda: result.effects, "vif": result.vif.to_frame}
-    tables = {"parameters": result.parameters, "models": result.models, "tests": result.tests}
-    for name, make in makers.items():
+    tables = {}
+    for name, make in result._tables().items():
         with suppress(RegformulaError):
             tables[name] = make()
     fields = ("kind", "formula", "n", "df_resid", "rss", "sigma", "r_squared", "notes", "cautions")

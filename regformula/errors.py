@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Real
+from sys import float_info
 
 
 class RegformulaError(ValueError):
@@ -45,3 +47,18 @@ def require_choice(option: str, value: object, choices: tuple[str | None, ...]) 
     if not isinstance(value, str | None) or value not in choices:
         allowed = ", ".join(map(repr, choices))
         raise RegformulaError(f"{option}={value!r} is not known. Use one of {allowed}.")
+
+
+def finite(name: str, value: object) -> float:
+    """Check an argument that must be one finite number."""
+    if not isinstance(value, Real) or not -float_info.max <= value <= float_info.max:  # type: ignore[operator]
+        raise RegformulaError(f"{name} must be one finite number, not {value!r:.40}.")
+    return float(value)
+
+
+def probability(name: str, value: object) -> float:
+    """Check an option that must lie strictly between 0 and 1."""
+    if not isinstance(value, Real) or not 0 < finite(name, value) < 1:
+        example = "0.95" if name == "level" else "0.05"
+        raise RegformulaError(f"{name} must be between 0 and 1, such as {example}, not {value!r}.")
+    return float(value)

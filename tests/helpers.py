@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 import regformula as rf
+from regformula.prepare.options import DataOptions, Options
+from regformula.prepare.rows import from_rows
 
 
 def close(actual, expected, rtol=1e-8, atol=1e-11):
@@ -31,3 +33,9 @@ def simulated(seed, groups=3, least=5, most=15):
     )
     columns = {"g": [f"g{code:02}" for code in codes], "x": x, "y": y, "z": random.normal(3, 1, n)}
     return pd.DataFrame(columns | {"w": random.uniform(0.5, 2, n), "b": np.resize(list("pqr"), n)})
+
+
+def resolved(formula, frame, cov=None):
+    """Give the problem and the model behind a fit."""
+    problem, (model,) = from_rows([formula], frame, Options(cov=cov), DataOptions())
+    return problem, model

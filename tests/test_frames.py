@@ -192,8 +192,7 @@ def test_nested_factors_and_empty_cells_fit(data):
         result.predict({"g": ["b"], "block": ["q"]})
     lines = rf.fit("y ~ plot + g * x", data.assign(plot=data.g + data.block))
     assert lines.slopes()["estimate"].notna().all() and "Conclusion" in lines.report().to_html()
-    with refused("nested"):
-        lines.gaps()
+    assert lines.gaps()["estimate"].notna().all()
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""The statistics of each kind of model, as numbers and tables."""
+"""The statistics of each family of models, as numbers and tables. Nothing here presents them."""

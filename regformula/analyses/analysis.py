@@ -1,83 +1,93 @@
-"""Any linear model: its parameters, the test of each term, and backward elimination."""
+"""The general family: any linear model, tested against itself less one term.
 
-from collections.abc import Iterator
+The other families, lines and factors, override what differs: the members and their tests, the
+choice among them, and the parameters.
+"""
+
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
-from regformula.analyses.study import Study
-from regformula.analyses.tables import NamedTest, table, with_lack_of_fit
-from regformula.arrays import Array, slices
-from regformula.engine.combinations import Combinations
-from regformula.formula.model import (
-    GENERAL,
-    MULTI_FACTOR,
-    TWO_FACTOR,
-    Model,
-    recognise,
-    without_terms,
+from regformula.analyses.coefficients import recode
+from regformula.analyses.elimination import eliminate
+from regformula.analyses.grid import Settings
+from regformula.analyses.notes import coded_group_notes, problem_notes
+from regformula.analyses.tables import NamedTest, lack_of_fit, table
+from regformula.analyses.term_tests import (
+    droppable,
+    own_columns,
+    test_by_refitting,
+    test_shared,
+    test_terms,
 )
-from regformula.formula.terms import Formula, Name, Term, columns_of, term_name
-from regformula.inference.contrasts import BLOCK, Estimates, Estimator, joined
-from regformula.inference.nested import term_outside
+from regformula.arrays import Array
+from regformula.engine.sample import MeasureSpread
+from regformula.errors import counted, listed
+from regformula.formula.model import Model, recognise
+from regformula.formula.terms import Expression, Term, term_name
+from regformula.inference.functions import Deferred, LinearFunctions
+from regformula.inference.linear_fit import Estimates, FTest
+from regformula.prepare.problem import Problem
 
 
 class Analysis:
-    """One model in a study."""
+    """One model of a problem."""
 
-    def __init__(self, study: Study, model: Model) -> None:
-        self.study = study
+    def __init__(self, problem: Problem, model: Model) -> None:
+        self.problem = problem
         self.model = model
-        self.options = study.options
-        self.fit = study.fit(model)
+        self.options = problem.options
+        self.fit = problem.fit(model)
+
+    def t_test(self, functions: LinearFunctions | Deferred) -> Estimates:
+        """Estimate and test linear functions at the chosen level."""
+        return self.fit.t_test(functions, self.options.level)
+
+    # Parameters
 
     @property
-    def estimator(self) -> Estimator:
-        """The fit with the error that its intervals use."""
-        return self.study.estimator(self.model)
-
-    def t_tests(self, rows: Combinations, constants: Array | None = None) -> Estimates:
-        """Estimate and test combinations at the chosen level."""
-        return self.estimator.t_tests(rows, self.options.level, constants)
-
-    @cached_property
-    def parameters(self) -> Combinations:
+    def parameters(self) -> LinearFunctions:
         """The parameters that a contrast's vector refers to."""
-        design = self.fit.design
-        if not design.local:
-            return design.shared_parameters()
-        intercept = Combinations(np.zeros((1, 1), np.intp), np.ones((1, 1, 1)), -design.shift[None])
-        return Combinations.stack([intercept, design.shared_parameters()])
+        return self._own_coefficients[1]
 
-    @cached_property
+    @property
     def parameter_names(self) -> list[str]:
         """The names of the parameters."""
-        if self.model.kind in (TWO_FACTOR, MULTI_FACTOR):
-            return [f"beta{i}" for i in range(len(self.parameters))]
-        return self.coefficient_map[0]
+        return self._own_coefficients[0]
 
-    @cached_property
+    @property
     def coefficient_map(self) -> tuple[list[str], Array]:
         """The formula's own coefficients: their names, and each as a vector over the parameters."""
+        return self._own_coefficients[0], np.eye(len(self.parameters))
+
+    @cached_property
+    def _own_coefficients(self) -> tuple[list[str], LinearFunctions]:
         design = self.fit.design
-        names = ["Intercept"] * len(design.local) + design.names
-        return names, np.eye(len(names))
+        shared = LinearFunctions.of_shared(design, np.eye(design.width))
+        if not design.local:
+            return design.names, shared
+        size = design.size
+        at_zero = np.broadcast_to(-design.shift, (size, design.width))
+        heights = LinearFunctions(
+            np.arange(size)[:, None], np.ones((size, 1, 1)), at_zero, np.zeros(size)
+        )
+        if design.group is None and () in self.model.formula.terms:
+            return ["Intercept", *design.names], LinearFunctions.stack([heights, shared])
+        names, weights = recode(self.model, design, slopes=0)
+        return names, LinearFunctions.stack([heights, shared]).mixed(weights)
 
     def contrasts(self, weights: Array, constants: Array | None = None) -> Estimates:
-        """Estimate and test vectors over the parameters."""
-        return joined(
-            self.t_tests(
-                self.parameters.mixed(weights[block]),
-                None if constants is None else constants[block],
-            )
-            for block in slices(len(weights), BLOCK)
-        )
+        """Estimate and test vectors over the parameters, each plus a constant."""
+        added = np.zeros(len(weights)) if constants is None else constants
+        mixed = self.parameters.mixed
+        return self.t_test(Deferred(len(weights), lambda i: mixed(weights[i]).plus(added[i])))
 
-    def parameter_table(self) -> pd.DataFrame:
-        """Tabulate the parameters."""
-        return table(self.t_tests(self.parameters), self.parameter_names)
+    def parameter_table(self, most: int | None = None) -> pd.DataFrame:
+        """Tabulate the parameters, or the first few."""
+        return table(self.t_test(self.parameters[:most]), self.parameter_names[:most])
 
     def coefficient_table(self) -> pd.DataFrame:
         """Tabulate the formula's own coefficients."""
@@ -88,142 +98,119 @@ class Analysis:
         """Say how a contrast might be misread, if it might."""
         return ""
 
+    # The family
+
     @cached_property
     def models(self) -> dict[str, Model]:
         """The family of models by label, from the smallest up."""
-        if self.model.kind == TWO_FACTOR:
-            return self._four_models()
-        smaller = (reduced for reduced, _ in self._pairs.values())
-        return {_label(model): model for model in (*smaller, self.model)}
+        smaller = [self.model.without(term) for term, test in self._term_tests.items() if test]
+        members = [*[self.model.baseline] * ("overall" in self.tests), *smaller, self.model]
+        return {model_label(model.formula.terms): model for model in members}
 
     @cached_property
     def tests(self) -> dict[str, NamedTest]:
         """The overall test, and the test of each term that can be dropped, given the rest."""
-        tests = {
-            name: NamedTest(
-                _label(reduced), _label(full), self.study.test(reduced, full, self.model)
+        terms = self.model.formula.terms
+        names, full = [term_name(term) if term else "" for term in terms], model_label(terms)
+        tests = {}
+        if (overall := self._overall_test()) is not None:
+            tests["overall"] = NamedTest(
+                model_label(self.model.baseline.formula.terms), full, overall
             )
-            for name, (reduced, full) in self._pairs.items()
-        }
-        return with_lack_of_fit(self.study, tests, _label(self.model), self.model)
+        for term, test in self._term_tests.items():
+            if test is not None:
+                name = term_name(term)
+                reduced = _label([other for other in names if other != name])
+                tests[f"{name} (term)" if name in tests else name] = NamedTest(reduced, full, test)
+        return tests | lack_of_fit(self.problem, full, self.model)
+
+    @cached_property
+    def _term_tests(self) -> dict[Term, FTest | None]:
+        return test_terms(self.problem, self.model, droppable(self.model.formula))
+
+    def _overall_test(self) -> FTest | None:
+        design, model = self.fit.design, self.model
+        if design.local and design.group is None and own_columns(self.problem, model):
+            return test_shared(self.fit, {(): (np.eye(design.width), 0)})[()]
+        return test_by_refitting(self.problem, model.baseline, model, model)
 
     @cached_property
     def eliminated(self) -> tuple[list[tuple[Term, float]], Model]:
         """The terms that backward elimination drops, each with its p, and the model left."""
-        dropped: list[tuple[Term, float]] = []
-        current: Analysis = self
-        while (weakest := current._weakest_term(self.model)) is not None:
-            term, smaller = weakest
-            test = current.study.test(smaller, current.model, self.model)
-            if test.rejects(self.options.alpha):
-                break
-            dropped.append((term, test.p_value))
-            current = Analysis(current.study, smaller)
-        return dropped, recognise(current.model.formula) if dropped else self.model
+        return eliminate(self.problem, self.model)
 
     @property
     def chosen(self) -> Model:
         """The model that the tests lead to."""
         return self.eliminated[1]
 
-    def droppable(self) -> Iterator[Term]:
-        """List the terms that no interaction contains."""
-        terms = [
-            (term, frozenset(f.expression for f in term))
-            for term in self.model.formula.terms
-            if term
-        ]
-        crossed = [factors for _, factors in terms if len(factors) > 1]
-        return (term for term, factors in terms if not any(factors < other for other in crossed))
+    def rejects(self, test: str) -> bool:
+        """Whether a test was made, and is significant."""
+        return test in self.tests and self.tests[test].test.p_value <= self.options.alpha
 
-    def _without(self, term: Term) -> Model:
-        return Model(without_terms(self.model.formula, term), GENERAL)
+    # What means and slopes need to know
 
-    def _testable(self, reduced: Model) -> bool:
-        study = self.study
-        if study.withheld(reduced, self.model) or study.fit(reduced).rank >= self.fit.rank:
-            return False
-        # Without its group x_c is centred afresh, which can take the model outside this one.
-        recentred = not set(reduced.formula.factors) <= set(self.model.formula.factors)
-        return not recentred or term_outside(study.fit(reduced).design, self.fit) is None
+    @property
+    def settings(self) -> Settings:
+        """The variables that stand somewhere else than the grid would put them."""
+        return {}
 
-    def untested(self) -> list[str]:
-        """Name the terms that could be dropped, but whose test cannot be made."""
-        return [
-            term_name(term) for term in self.droppable() if not self._testable(self._without(term))
-        ]
+    def outside(self, variable: Expression, values: Array | float, rows: Settings) -> Array:  # noqa: ARG002
+        """Say whether values of a variable lie outside the data of some rows of the grid."""
+        if self.problem.sample is None:
+            return np.zeros(np.shape(values), dtype=bool)
+        spread = self.problem.sample.run(MeasureSpread(variable))
+        return is_outside(values, spread.low[0], spread.high[0])
 
-    @cached_property
-    def _pairs(self) -> dict[str, tuple[Model, Model]]:
-        baseline = self.study.baseline(self.model)
-        reduced = [
-            ("overall", baseline),
-            *((term_name(t), self._without(t)) for t in self.droppable()),
-        ]
-        pairs: dict[str, tuple[Model, Model]] = {}
-        for name, model in reduced:
-            if self._testable(model):
-                pairs[f"{name} (term)" if name in pairs else name] = (model, self.model)
-        if self.model.kind == TWO_FACTOR:
-            for label, model in list(self._four_models().items())[1:3]:
-                pairs[f"{label} alone"] = (baseline, model)
-        return pairs
+    def require_differences(self, factors: Sequence[Expression], slope: Expression | None) -> None:
+        """Refuse to compare the means, or slopes, of levels that the family gives the same."""
 
-    def _four_models(self) -> dict[str, Model]:
-        first, second = self.droppable()
-        models = [
-            self.study.baseline(self.model),
-            self._without(second),
-            self._without(first),
-            self.model,
-        ]
-        return {_label(model): model for model in models}
+    # Words
 
-    def _weakest_term(self, largest: Model) -> tuple[Term, Model] | None:
-        underlying = self._underlying_terms()
-        terms = self._shortlist([term for term in self.droppable() if term not in underlying])
-        candidates = [(term, self._without(term)) for term in terms]
-        candidates = [
-            pair for pair in candidates if pair[1].formula.terms and self._testable(pair[1])
-        ]
+    def notes(self) -> list[str]:
+        """Say what was done to the data, and what was left out of the analysis."""
+        coded = coded_group_notes(self.problem, [self.model])
+        notes = [*problem_notes(self.problem, self._described(), coded), *self._family_notes()]
+        if redundant := len(self.fit.reduced.redundant):
+            notes.append(
+                "Nested factors, empty cells or a spline basis make "
+                f"{counted(redundant, 'column')} redundant. The degrees of freedom allow for that; "
+                "what cannot be estimated is NaN."
+            )
+        return notes
 
-        def weakness(candidate: tuple[Term, Model]) -> float:
-            test = self.study.test(candidate[1], self.model, largest)
-            return float(test.sum_sq == 0) if np.isnan(test.p_value) else test.p_value
+    def _described(self) -> Sequence[Model]:
+        return [self.model]
 
-        return max(candidates, key=weakness, default=None)
+    def _family_notes(self) -> Iterator[str]:
+        formula = self.model.formula
+        if untested := [term_name(term) for term, test in self._term_tests.items() if not test]:
+            yield (
+                f"There is no test of {listed(untested)}: another factor is nested in it, or a "
+                "column is centred within it."
+            )
+        groups = (factor for factor in formula.factors if factor.categorical)
+        if any(recognise(formula, group).group for group in islice(groups, 20)):
+            yield "More than one factor could be the group. To compare lines, name one with group=."
 
-    def _underlying_terms(self) -> set[Term]:
-        """Find each x beside a function of x. Dropping it would make the origin matter."""
-        numeric = [factor for factor in self.model.formula.factors if not factor.categorical]
-        inside = columns_of(*(f.expression for f in numeric if not isinstance(f.expression, Name)))
-        columns = set(map(Name, inside))
-        return {(factor,) for factor in numeric if factor.expression in columns}
-
-    def _shortlist(self, terms: list[Term]) -> list[Term]:
-        """Keep only the weakest of the lone numeric columns. Each one's F is a squared t."""
-        design = self.fit.design
-        if self.fit.redundant or self.fit.exact or self.study.lost or len(terms) < 2:
-            return terms
-        starts = accumulate((subterm.width for subterm in design.subterms), initial=0)
-        columns = {
-            subterm.term: start
-            for subterm, start in zip(design.subterms, starts, strict=False)
-            if subterm.width == 1 and not any(factor.categorical for factor in subterm.term)
-        }
-        ranked = [term for term in terms if term in columns]
-        if len(ranked) < 2:
-            return terms
-        rows = design.shared_parameters()[np.array([columns[term] for term in ranked])]
-        sizes = np.nan_to_num(np.abs(self.t_tests(rows)["statistic"]), nan=np.inf)
-        return [ranked[sizes.argmin()], *(term for term in terms if term not in columns)]
+    def cautions(self) -> list[str]:
+        """Give the doubts that are particular to this family."""
+        return []
 
 
-def _label(model: Model) -> str:
+def is_outside(values: Array | float, low: Array | float, high: Array | float) -> Array:
+    """Say whether values lie beyond a range by more than rounding error."""
+    margin = 1e-9 * (np.max(high) - np.min(low))
+    return np.asarray((values < low - margin) | (values > high + margin))
+
+
+def model_label(terms: Sequence[Term]) -> str:
     """Name a model by its terms."""
-    if model.formula.terms in (((),), ()):
-        return "mean only" if model.formula.terms else "zero"
-    formula = model.formula
-    return Formula.of(formula.response, formula.terms).text.removeprefix(
-        f"{formula.response.name} ~ "
-    )
+    return _label([term_name(term) if term else "" for term in terms])
+
+
+def _label(names: Sequence[str]) -> str:
+    written = [name for name in names if name]
+    if len(written) < len(names):
+        return " + ".join(written) or "mean only"
+    return " + ".join(["0", *written]) if written else "zero"

@@ -7,34 +7,29 @@ import pandas as pd
 from scipy import special
 
 from regformula.analyses.analysis import Analysis
-from regformula.analyses.factors import Factors
-from regformula.analyses.lines import Lines
 from regformula.arrays import Array
-from regformula.engine.fit import Fit
-from regformula.engine.residuals import FULL_LEVERAGE, residuals
-from regformula.engine.sample import stacked
-from regformula.errors import listed
-from regformula.formula.evaluate import Scope
+from regformula.formula.evaluate import ModelFrame
+from regformula.inference.linear_fit import LinearFit
+from regformula.inference.residuals import FULL_LEVERAGE, residuals
 
 OUTLIER_LEVEL = 0.05
 VARIANCE_LEVEL = 0.01
 SPREAD_RATIO = 1.5
 LARGE_COOKS_DISTANCE = 1.0
-LARGE_VIF = 10.0
 _ROWS_NAMED = 3
 _UNEQUAL_REMEDY = 'Try cov="HC3", weights= or a transformed response, and look at plot_residuals().'
 
 
 def diagnostics(analysis: Analysis) -> pd.DataFrame:
     """Tabulate every observation."""
-    sample = analysis.study.all_rows("diagnostics()")
-    return sample.fold(partial(batch_diagnostics, analysis.fit), stacked)
+    sample = analysis.problem.all_rows("diagnostics()")
+    return sample.tabulate(partial(batch_diagnostics, analysis.fit))
 
 
-def batch_diagnostics(fit: Fit, scope: Scope) -> pd.DataFrame:
+def batch_diagnostics(fit: LinearFit, frame: ModelFrame) -> pd.DataFrame:
     """Tabulate the observations of one batch."""
-    values = np.empty((5, len(scope)))
-    for chunk in residuals(fit, scope):
+    values = np.empty((5, len(frame)))
+    for chunk in residuals(fit, frame):
         free = np.where(chunk.leverage > FULL_LEVERAGE, np.nan, 1 - chunk.leverage)
         with np.errstate(divide="ignore", invalid="ignore"):
             removed = chunk.weights * chunk.residual**2 / free  # what RSS loses without the row
@@ -43,43 +38,29 @@ def batch_diagnostics(fit: Fit, scope: Scope) -> pd.DataFrame:
             )
             studentized = np.sign(chunk.residual) * np.sqrt(removed / rest)
             cook = removed * chunk.leverage / free / fit.rank / (fit.rss / fit.df_resid)
-        values[:, chunk.rows] = chunk.fitted, chunk.residual, studentized, chunk.leverage, cook
+        values[:, chunk.place] = chunk.fitted, chunk.residual, studentized, chunk.leverage, cook
     columns = ["fitted", "residual", "studentized", "leverage", "cooks_distance"]
-    return pd.DataFrame(values.T, scope.batch.rows.index, columns, copy=False)
+    return pd.DataFrame(values.T, frame.batch.rows.index, columns, copy=False)
 
 
 def cautions(analysis: Analysis) -> list[str]:
     """Mention any outlier, influential row, unequal variances or strong collinearity."""
     found = []
-    sample, fit = analysis.study.sample, analysis.fit
-    if (
-        sample is not None
-        and sample.source.whole is not None
-        and not fit.exact
-        and fit.df_resid > 1
-    ):
+    sample, fit = analysis.problem.sample, analysis.fit
+    if sample is not None and sample.whole is not None and fit.rss and fit.df_resid > 1:
         rows = diagnostics(analysis)
         limit = -special.stdtrit(fit.df_resid - 1, OUTLIER_LEVEL / (2 * fit.n))
         outlying = np.abs(rows["studentized"].to_numpy()) > limit
         if analysis.options.cov is None:
             found += _unequal_variances(analysis, rows, sample.first, outlying)
         found += _unusual_rows(analysis, rows, sample.first, outlying)
-    if isinstance(analysis, Factors):
-        vif = analysis.vif()
-        if len(large := vif[vif > LARGE_VIF]):
-            found.append(
-                "Strong collinearity: "
-                f"{listed(f'{name} (VIF {value:.3g})' for name, value in large.items())} can "
-                "largely be predicted from the other factors, so their separate slopes are "
-                "imprecise. Consider dropping one with without()."
-            )
-    return found
+    return found + analysis.cautions()
 
 
 def _unusual_rows(
-    analysis: Analysis, rows: pd.DataFrame, scope: Scope, outlying: Array
+    analysis: Analysis, rows: pd.DataFrame, frame: ModelFrame, outlying: Array
 ) -> list[str]:
-    fit, describe = analysis.fit, scope.batch.rows.describe
+    fit, describe = analysis.fit, frame.batch.rows.describe
     studentized, cook = rows["studentized"].to_numpy(), rows["cooks_distance"].to_numpy()
     df = fit.df_resid - 1
     # In a tiny sample every row moves the fit, so none is singled out.
@@ -113,16 +94,16 @@ def _unusual_rows(
 
 
 def _unequal_variances(
-    analysis: Analysis, rows: pd.DataFrame, scope: Scope, outlying: Array
+    analysis: Analysis, rows: pd.DataFrame, frame: ModelFrame, outlying: Array
 ) -> list[str]:
     """Compare the groups, then look for a trend, with outliers set aside."""
-    weights = 1.0 if scope.batch.weights is None else scope.batch.weights
+    weights = 1.0 if frame.batch.weights is None else frame.batch.weights
     squares = weights * rows["residual"].to_numpy() ** 2
     free = 1 - rows["leverage"].to_numpy()
     scaled = squares / np.maximum(free, 1e-10)
-    if isinstance(analysis, Lines) and analysis.model.group is not None:
-        levels = analysis.sums.levels
-        groups = scope.labels(analysis.model.group.expression).positions_in(levels)
+    if (factor := analysis.model.groups) is not None:
+        levels = analysis.problem.summary.levels[factor]
+        groups = analysis.problem.summary.codes(frame, factor)
         df = np.bincount(groups, free - outlying)
         usable = np.flatnonzero(df >= 1)
         variances = np.bincount(groups, squares - scaled * outlying).clip(0)[usable] / df[usable]
@@ -136,7 +117,7 @@ def _unequal_variances(
             ]
     fitted, scaled = rows["fitted"].to_numpy()[~outlying], scaled[~outlying]
     fitted, scaled = fitted - fitted.mean(), scaled / (scaled.mean() or 1)
-    if fitted.std() <= 1e-9 * analysis.estimator.error.variance**0.5 or not scaled.std():
+    if fitted.std() <= 1e-9 * analysis.fit.sigma or not scaled.std():
         return []
     trend = float(fitted @ scaled / (len(fitted) * fitted.std()))  # per SD of the fitted values
     p = float(special.chdtrc(1, len(fitted) * (trend / scaled.std()) ** 2))

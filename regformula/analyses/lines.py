@@ -1,229 +1,207 @@
 """The family of different, parallel and single lines: parameters, heights, slopes and tests."""
 
-import datetime
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from regformula.analyses.analysis import Analysis
-from regformula.analyses.further import average_columns
-from regformula.analyses.recoding import coefficient_map
-from regformula.analyses.study import Study, finite
-from regformula.analyses.sums import GroupSums
-from regformula.analyses.tables import NamedTest, table, with_lack_of_fit
+from regformula.analyses.analysis import Analysis, is_outside
+from regformula.analyses.coefficients import recode
+from regformula.analyses.grid import Grid, Settings
+from regformula.analyses.group_sums import GroupSums
+from regformula.analyses.tables import NamedTest, lack_of_fit
 from regformula.arrays import Array
-from regformula.data.columns import DATE, positions
-from regformula.data.series import read_times
 from regformula.data.spread import Spread
-from regformula.engine.combinations import Combinations
 from regformula.engine.sample import MeasureSpread
-from regformula.errors import RegformulaError, unknown
+from regformula.errors import RegformulaError, listed
 from regformula.formula.model import DIFFERENT, PARALLEL, SINGLE, Model
-from regformula.formula.terms import CENTRED, Call, Name
+from regformula.formula.terms import Expression, Name, term_name
+from regformula.inference.functions import LinearFunctions
+from regformula.prepare.problem import Problem
 
 # Each test's reduced and full model.
-TESTS = {
+_TESTS = {
     "slopes": (PARALLEL, DIFFERENT),
     "intercepts": (SINGLE, PARALLEL),
     "lines": (SINGLE, DIFFERENT),
 }
 
 
-class Line(Analysis):
-    """A line model. Inside this class, x is measured from the summary's origin."""
+class LineAnalysis(Analysis):
+    """A line model. Without groups it has no rivals, and is tested as any other model is."""
 
-    def __init__(self, study: Study, model: Model) -> None:
-        super().__init__(study, model)
+    def __init__(self, problem: Problem, model: Model) -> None:
+        super().__init__(problem, model)
         self.x = model.raw_x
         self.group_name = None if model.group is None else model.group.title
+        self._grid = Grid(problem, self.fit, {})
+
+    # x
 
     @cached_property
     def sums(self) -> GroupSums:
         """Each group's n, means and centred sums."""
-        return GroupSums.of(self.study.summary, self.model)
+        return GroupSums.of(self.problem.summary, self.model)
 
     @cached_property
     def spread(self) -> Spread | None:
-        """The unweighted mean and the range of raw x in each group, where there are rows."""
-        if self.study.sample is None:
+        """The unweighted mean and the range of x in each group, where there are rows."""
+        if self.problem.sample is None:
             return None
-        group = self.model.groups
-        spread = self.study.sample.run(MeasureSpread(self.x.expression, group))
-        return spread if group is None else spread.select(self.sums.levels)
+        spread = self.problem.sample.run(MeasureSpread(self.x.expression, self.model.groups))
+        return spread if self.model.group is None else spread.select(self.sums.levels)
 
     @property
     def unit(self) -> str:
         """The unit of an x that was read from dates or durations."""
-        sample, x = self.study.sample, self.x.expression
-        return sample.source.first.units.get(x.name, "") if sample and isinstance(x, Name) else ""
+        x = self.x.expression
+        return self.problem.unit(x.name) if isinstance(x, Name) else ""
 
     @property
     def mean_x(self) -> float:
         """The overall mean of x. As in emmeans, it is not weighted."""
-        if self.study.weights is None or self.spread is None:
-            return self.sums.overall_x_mean
-        return self.spread.mean - self.sums.x_origin
+        if self.problem.weights is None or self.spread is None:
+            return self.sums.x_origin + self.sums.overall_x_mean
+        return self.spread.mean
 
     @property
     def centres(self) -> Array:
         """The x at which each group's alpha is the height of its line."""
         sums = self.sums
-        return (
-            np.full(len(sums.levels), sums.overall_x_mean)
-            if self.model.kind == SINGLE
-            else sums.x_mean
-        )
-
-    def heights(self, x: Array | float, groups: Array | None = None) -> Combinations:
-        """Give each group's mean response at x, with any further terms at their average."""
-        return self._rows(1.0, x, groups)
-
-    def slopes(self) -> Combinations:
-        """Give each group's slope."""
-        return self._rows(0.0, 1.0, None)
-
-    def _rows(self, height: float, x: Array | float, groups: Array | None) -> Combinations:
-        design = self.fit.design
-        groups = np.arange(len(self.sums.levels)) if groups is None else groups
-        local = np.full((len(groups), 1, len(design.local)), height)
-        shared = np.zeros((len(groups), design.width))
-        if height and self.model.further:
-            shared[:] = self.averages - design.shift
-        if design.slope is None:
-            shared[:, -1] = x
-        else:
-            local[:, 0, 1] = x
-        return Combinations(groups[:, None] * (design.group is not None), local, shared)
-
-    @cached_property
-    def averages(self) -> Array:
-        """The average value of each shared column."""
-        return average_columns(self.study, self.fit.design)
+        means = sums.overall_x_mean if self.model.kind == SINGLE else sums.x_mean
+        return np.asarray(np.full(len(sums.levels), sums.x_origin) + means)
 
     @property
-    def further_columns(self) -> int:
-        """The number of parameters that belong to further terms."""
+    def settings(self) -> Settings:
+        """The textbook's adjusted means are at the mean of the term, such as mean(log x)."""
+        return {self.x.expression: np.array([self.mean_x])}
+
+    def outside(self, variable: Expression, values: Array | float, rows: Settings) -> Array:
+        """Judge x against each group's own data, where the groups have their own lines."""
+        groups, spread = self.model.groups if self.fit.design.group else None, self.spread
+        if variable != self.x.expression or spread is None or not groups or groups not in rows:
+            return super().outside(variable, values, rows)
+        return is_outside(values, spread.low[rows[groups]], spread.high[rows[groups]])
+
+    def x_outside(self, x: Array) -> Array:
+        """Say for each group whether its x lies outside its data."""
+        return self.outside(self.x.expression, x, self._rows(x, None))
+
+    # The lines
+
+    def heights(self, x: Array | float, groups: Array | None = None) -> LinearFunctions:
+        """Give each group's mean response at x, with any nuisance terms at their average."""
+        return self._grid.functions(self._rows(x, groups))
+
+    def slopes(self) -> LinearFunctions:
+        """Give each group's slope."""
+        return self._grid.functions(self._rows(0.0, None), self.x.expression)
+
+    def _rows(self, x: Array | float, groups: Array | None) -> Settings:
+        groups = np.arange(len(self.sums.levels)) if groups is None else groups
+        rows = {self.x.expression: np.full(len(groups), x, dtype=float)}
+        return rows if self.model.groups is None else rows | {self.model.groups: groups}
+
+    def band(self, functions: LinearFunctions, multiplier: float) -> tuple[Array, Array]:
+        """Give estimates, and the half-width of a band of so many standard errors about them."""
+        estimates, errors = self.fit.estimate_with_error(functions)
+        return estimates, multiplier * errors
+
+    def require_common_scale(self) -> None:
+        """Refuse to compare heights where the groups' means of x are lost."""
+        if self.problem.lost:
+            raise RegformulaError(self.problem.lost[0].reason)
+
+    def require_estimable(self, functions: LinearFunctions, what: str) -> None:
+        """Refuse what a nuisance factor makes impossible to estimate."""
+        if not self.fit.estimable(functions).all():
+            raise RegformulaError(
+                f"{what} cannot be estimated, because a further factor has empty cells. Take that "
+                "factor out of the formula."
+            )
+
+    def require_differences(self, factors: Sequence[Expression], slope: Expression | None) -> None:
+        """Refuse gaps in a single line, and differences of slope in parallel lines."""
+        if any(factor != self.model.groups for factor in factors):
+            return
+        if self.model.kind == SINGLE:
+            hint = "Use .parallel or .different." if factors else "Add a group to the formula."
+            raise RegformulaError(f"A single line has no groups to compare. {hint}")
+        if slope is not None and self.model.kind == PARALLEL:
+            raise RegformulaError(
+                "Parallel lines share one slope. Use .different.slope_differences()."
+            )
+
+    # Parameters
+
+    @cached_property
+    def _places(self) -> tuple[Array, Array]:
+        """The position among the parameters of each line's alpha, and of each line's beta."""
+        lines = np.arange(self.fit.design.size)
+        if self.model.kind == DIFFERENT:
+            return 2 * lines, 2 * lines + 1
+        return lines, np.full(len(lines), len(lines))
+
+    @property
+    def _nuisance_columns(self) -> int:
         design = self.fit.design
         return design.width - (design.slope is None)
 
     @cached_property
-    def places(self) -> tuple[Array, Array]:
-        """The position among the parameters of each line's alpha, and of each line's beta."""
-        lines = np.arange(self.fit.design.size)
-        return (
-            (2 * lines, 2 * lines + 1)
-            if self.model.kind == DIFFERENT
-            else (lines, np.full(len(lines), len(lines)))
-        )
-
-    @cached_property
-    def parameters(self) -> Combinations:
-        size = self.fit.design.size
-        alphas, betas = self.heights(self.centres)[:size], self.slopes()[:size]
-        further = self.fit.design.shared_parameters()[: self.further_columns]
-        order = np.empty(self.places[1][-1] + 1, np.intp)
-        order[self.places[0]], order[self.places[1]] = np.arange(size), size + np.arange(size)
-        return Combinations.stack([Combinations.stack([alphas, betas])[order], further])
+    def parameters(self) -> LinearFunctions:
+        design, (alphas, betas) = self.fit.design, self._places
+        size = design.size
+        lines = LinearFunctions.stack([self.heights(self.centres)[:size], self.slopes()[:size]])
+        order = np.empty(betas[-1] + 1, np.intp)
+        order[alphas], order[betas] = np.arange(size), size + np.arange(size)
+        nuisance = LinearFunctions.of_shared(design, np.eye(self._nuisance_columns, design.width))
+        return LinearFunctions.stack([lines[order], nuisance])
 
     @cached_property
     def parameter_names(self) -> list[str]:
         numbers = range(1, self.fit.design.size + 1)
+        names = ["alpha", "beta"]
         if self.model.kind == DIFFERENT:
-            names = [f"{letter}{i}" for i in numbers for letter in ("alpha", "beta")]
-        else:
-            names = (
-                [*(f"alpha{i}" for i in numbers), "beta"]
-                if self.model.kind == PARALLEL
-                else ["alpha", "beta"]
-            )
-        further = self.fit.design.names[: self.further_columns]
-        return names + [f"{name} (term)" if name in names else name for name in further]
+            names = [f"{letter}{i}" for i in numbers for letter in names]
+        elif self.model.kind == PARALLEL:
+            names = [*(f"alpha{i}" for i in numbers), "beta"]
+        nuisance = self.fit.design.names[: self._nuisance_columns]
+        return names + [f"{name} (term)" if name in names else name for name in nuisance]
 
     @cached_property
     def coefficient_map(self) -> tuple[list[str], Array]:
-        distances = (self.formula_zero - self.centres)[: self.fit.design.size]
-        averages = self.averages[: self.further_columns] if self.model.further else np.zeros(0)
-        return coefficient_map(self.model, self.fit.design, self.places, distances, averages)
-
-    @property
-    def formula_zero(self) -> Array:
-        """For each group, the x at which the formula's own x, perhaps centred, is zero."""
         assert self.model.x is not None
-        sums, own = self.sums, self.model.x.expression
-        if own == self.x.expression or not isinstance(own, Call):
-            return np.full(len(sums.levels), -sums.x_origin)
-        if own.function != CENTRED:
-            return np.full(len(sums.levels), self.mean_x)
-        if own.keywords:
-            offsets = dict(own.keywords[0][1])
-            return np.array([offsets[level] - sums.x_origin for level in sums.levels])
-        if self.study.weights is None or self.spread is None:
-            return sums.x_mean
-        return np.asarray(self.spread.means - sums.x_origin)
+        design, (alphas, betas), nuisance = self.fit.design, self._places, self._nuisance_columns
+        size, slopes = design.size, np.unique(betas)
+        names, on_natural = recode(self.model, design, len(slopes))
+        on_heights = on_natural[:, :size]
+        # A height where the formula's own x, perhaps centred, and the other columns are zero.
+        zeros = -self._grid.evaluate(self.model.x.expression, self._rows(0.0, None))
+        averages = (self.parameters.shared[alphas] + design.shift)[:, :nuisance]
+        weights = np.zeros(on_natural.shape)
+        weights[:, alphas] = on_heights
+        weights[:, slopes] = on_natural[:, size : size + len(slopes)]
+        np.add.at(weights.T, betas, (on_heights * (zeros - self.centres)[:size]).T)
+        rest = slice(size + len(slopes), None)
+        weights[:, rest] = on_natural[:, rest] - on_heights @ averages
+        return names, weights
 
     def caveat(self, weights: Array) -> str:
         """Point out that a difference of alphas is not a gap."""
-        alphas, betas = (weights[place] for place in self.places)
-        if (
-            betas.any()
-            or np.count_nonzero(alphas) < 2
-            or abs(alphas.sum()) > 1e-9 * np.abs(alphas).sum()
-        ):
+        alphas, betas = (weights[place] for place in self._places)
+        is_difference = (
+            np.count_nonzero(alphas) > 1 and abs(alphas.sum()) <= 1e-9 * abs(alphas).sum()
+        )
+        if betas.any() or not is_difference:
             return ""
-        if not self.study.lost and abs(alphas @ self.centres) <= 1e-9 * self.sums.x_deviation:
+        at_one_x = abs(alphas @ self.sums.x_mean) <= 1e-9 * self.sums.x_deviation
+        if at_one_x and not self.problem.lost:
             return ""
         return "not the gap: each group is at its own mean of x"
 
-    def read_x(self, at: Any) -> float:
-        """Turn the user's x, which may be a date, into a distance from the origin."""
-        if at is None:
-            return self.mean_x
-        if self.unit and isinstance(
-            at, str | datetime.date | datetime.timedelta | np.datetime64 | np.timedelta64
-        ):
-            try:
-                time = pd.Timestamp(at) if self.unit == DATE else pd.Timedelta(at)  # type: ignore[arg-type]
-            except (TypeError, ValueError) as error:
-                raise RegformulaError(f"at={at!r} cannot be read as {self.unit}.") from error
-            at = np.asarray(read_times(pd.Series([time])).values)[0]
-        return finite("at", at) - self.sums.x_origin
+    # The family
 
-    def position(self, group: Any) -> int:
-        """Find a group by its label, or by its label as text."""
-        levels = self.sums.levels
-        texts = [str(level) for level in levels]
-        found = positions([group], levels)[0] if pd.api.types.is_hashable(group) else -1
-        if found < 0 and str(group) not in texts:
-            raise unknown("group", group, levels)
-        return int(found) if found >= 0 else texts.index(str(group))
-
-    def outside(self, x: Array | float) -> Array:
-        """Say for each group whether x lies outside its data."""
-        if self.spread is None:
-            return np.zeros(len(self.sums.levels), dtype=bool)
-        low, high = self.spread.low, self.spread.high
-        if self.model.kind == SINGLE:
-            low, high = np.full_like(low, low.min()), np.full_like(high, high.max())
-        margin = 1e-9 * self.sums.x_deviation
-        raw = x + self.sums.x_origin
-        return np.asarray((raw < low - margin) | (raw > high + margin))
-
-    def require_common_scale(self) -> None:
-        """Refuse to compare heights where the groups' means of x are lost."""
-        if self.study.lost:
-            raise RegformulaError(self.study.lost[0].reason)
-
-    def require_estimable(self, rows: Combinations, what: str) -> None:
-        """Refuse what a further factor makes impossible to estimate."""
-        if not self.fit.estimable(rows).all():
-            raise RegformulaError(
-                f"{what} cannot be estimated, because a further factor is nested with the groups "
-                "or has empty cells. Take that factor out of the formula."
-            )
-
-    def member(self, kind: str) -> "Line":
+    def member(self, kind: str) -> "LineAnalysis":
         """Give another member of the family."""
         if kind == self.model.kind:
             return self
@@ -234,67 +212,53 @@ class Line(Analysis):
             )
         if kind == SINGLE:
             self.require_common_scale()
-        return type(self)(self.study, self.model.as_kind(kind))
-
-    def by_group(self, columns: dict[str, Any], notes: Any = ()) -> pd.DataFrame:
-        """Build a table with a row for each group."""
-        return table(columns, self.sums.levels, self.group_name, notes)
-
-    def slope_table(self) -> pd.DataFrame:
-        """Tabulate each group's slope."""
-        return self.by_group(self.t_tests(self.slopes()))
-
-    def mean_table(self, at: Any) -> pd.DataFrame:
-        """Tabulate each group's adjusted mean."""
-        self.require_common_scale()
-        x = self.read_x(at)
-        rows = self.heights(x)
-        self.require_estimable(rows, "The adjusted means")
-        notes = np.where(self.outside(x), f"{self.x.title} is outside this group's data", "")
-        return self.by_group({"at": self.shown_x(at, x), **self.t_tests(rows)}, notes.tolist())
-
-    def shown_x(self, at: Any, x: float) -> float:
-        """Give x on its own scale, exactly as the user gave it if that was a number."""
-        return float(at) if isinstance(at, int | float) else x + self.sums.x_origin
-
-
-class Lines(Line):
-    """A line model with groups, tested against the other members of its family."""
+        return LineAnalysis(self.problem, self.model.as_kind(kind))
 
     @cached_property
     def models(self) -> dict[str, Model]:
-        kinds = (DIFFERENT, PARALLEL) if self.study.lost else (DIFFERENT, PARALLEL, SINGLE)
+        if self.model.group is None:
+            return super().models
+        kinds = (DIFFERENT, PARALLEL) if self.problem.lost else (DIFFERENT, PARALLEL, SINGLE)
         members = {kind: self.model.as_kind(kind) for kind in kinds}
-        return {
-            kind: model for kind, model in members.items() if self.study.obstacle(model) is None
-        }
+        return {kind: model for kind, model in members.items() if not self.problem.obstacle(model)}
 
     @cached_property
     def tests(self) -> dict[str, NamedTest]:
-        tests = {name: test for name in TESTS if (test := self.test(name)) is not None}
-        return with_lack_of_fit(self.study, tests, *next(iter(self.models.items())))
-
-    def test(self, name: str) -> NamedTest | None:
-        """Make one of the three tests, if both its models can be fitted and they differ."""
-        reduced, full = TESTS[name]
-        models, study = self.models, self.study
-        if (
-            not {reduced, full} <= models.keys()
-            or study.fit(models[reduced]).rank == study.fit(models[full]).rank
-        ):
-            return None
-        return NamedTest(
-            reduced, full, study.test(models[reduced], models[full], next(iter(models.values())))
-        )
+        if self.model.group is None:
+            return super().tests
+        problem, models, tests = self.problem, self.models, {}
+        label, largest = next(iter(models.items()))
+        ranks = {kind: problem.plain_fit(model).rank for kind, model in models.items()}
+        for name, (reduced, full) in _TESTS.items():
+            if {reduced, full} <= models.keys() and ranks[reduced] < ranks[full]:
+                judge = problem.judge(models[full], largest)
+                test = problem.test(models[reduced], models[full], judge)
+                tests[name] = NamedTest(reduced, full, test)
+        return tests | lack_of_fit(problem, label, largest)
 
     @property
     def chosen(self) -> Model:
         """The simplest member reached by testing the slopes, then the heights."""
+        if self.model.group is None:
+            return super().chosen
         model = next(iter(self.models.values()))
-        for name in ("slopes", "intercepts"):
-            named = self.test(name)
-            if named is not None:
-                if named.test.rejects(self.options.alpha):
-                    break
-                model = self.models[named.reduced]
+        for named in filter(None, map(self.tests.get, ("slopes", "intercepts"))):
+            if named.test.rejects(self.options.alpha):
+                break
+            model = self.models[named.reduced]
         return model
+
+    def _described(self) -> Sequence[Model]:
+        return list(self.models.values()) if self.model.group else [self.model]
+
+    def _family_notes(self) -> Iterator[str]:
+        for kind in (PARALLEL, DIFFERENT) if self.model.group else ():
+            if obstacle := self.problem.obstacle(self.model.as_kind(kind)):
+                left_out = f"{kind.capitalize()} cannot be fitted, so their tests are left out."
+                yield f"{left_out} {obstacle}"
+                break
+        if names := listed(map(term_name, self.model.nuisance)):
+            yield (
+                f"The lines are shown at the average of {names}: levels count equally, and a "
+                "covariate is at its mean."
+            )

@@ -1,6 +1,6 @@
 """The rows that a request selects. No other layer knows whether they are held or read again."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
@@ -81,7 +81,7 @@ class Source:
                 f"{limits.GATHERED_ROWS:,}. Fit a part of the data instead."
             )
 
-    def reduce(self, wanted: Reduction, later: Sequence[Reduction] = ()) -> list[Any]:
+    def reduce(self, wanted: Reduction, later: Iterable[Reduction] = ()) -> list[Any]:
         """Make one pass. Where a pass means reading again, what is wanted `later` shares it."""
         return [wanted.work(self.first)] if self._held else self._read([wanted, *later])
 

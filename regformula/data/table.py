@@ -30,6 +30,15 @@ class Table(ABC):
     def pieces(self, request: Request) -> Iterator[Piece]:
         """Read the requested columns, a piece at a time."""
 
+    def whole(self, request: Request) -> Piece:
+        """Read the requested columns of a table that is small enough to hold."""
+        if not self.in_memory:
+            raise RegformulaError("These rows must fit in memory. Give a part of them at a time.")
+        self.require(request.roles)
+        if (piece := next(self.pieces(request), None)) is None:
+            raise RegformulaError("There are no rows.")
+        return piece
+
     def map(self, request: Request, work: Callable[[Batch], T]) -> Iterable[T]:
         """Apply a function to the complete rows of each piece."""
         return (

@@ -1,1 +1,1 @@
-"""Rows are reduced once to a small mergeable summary, and every model is solved from that."""
+"""Rows are reduced once to a small mergeable summary, and each model's rank is decided from it."""

@@ -1,24 +1,30 @@
-"""A model's columns, expressed through the columns of a summary."""
+"""A model's columns, expressed through the columns of a summary.
+
+Columns are of two sorts. Local ones are each group's own constant, and perhaps its own slope: they
+are zero outside the group, and are never written out in full. Shared ones are all the rest. For
+y ~ z + g * x with three groups, there are 3 × 2 local columns and one shared column, z. Without
+groups, the intercept is the local column of a single group.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
 from regformula.arrays import Array
-from regformula.engine.combinations import Combinations
-from regformula.engine.needs import Needs, Part, numeric_part
 from regformula.engine.summary import Rows, Summary, require_width
+from regformula.engine.variables import Variables, numeric_part
 from regformula.errors import RegformulaError
 from regformula.formula.coding import Subterm, code_terms
-from regformula.formula.model import DIFFERENT, SINGLE, Model
+from regformula.formula.model import Span
 from regformula.formula.terms import Expression, Factor, Term
 
 
 def coded(summary: Summary, terms: Sequence[Term]) -> list[Subterm]:
     """Code terms with a summary's levels."""
     return code_terms(
-        terms, lambda f: summary.levels[f.expression], lambda f: summary.widths[f.expression]
+        terms, lambda f: summary.levels[f.expression], lambda f: summary.widths.get(f.expression, 1)
     )
 
 
@@ -32,113 +38,82 @@ def level_columns(subterm: Subterm, codes: Mapping[Expression, Array]) -> Array:
 
 
 class Design:
-    """Local columns (an intercept, and perhaps a slope, for each group) and shared ones.
+    """The local and shared columns of one model.
 
-    With an intercept, numeric columns and y stay shifted to the summary's origin.
+    With a constant, numeric columns and y are measured from the summary's origin.
     """
 
-    def __init__(
-        self,
-        summary: Summary,
-        terms: Sequence[Term],
-        group: Factor | None = None,
-        slope: Factor | None = None,
-    ) -> None:
+    def __init__(self, summary: Summary, span: Span) -> None:
         self.summary = summary
-        self.terms = tuple(terms)
-        self.group = group
-        self.slope = slope
-        self.size = 1 if group is None else len(summary.levels[group.expression])
-        intercept = () in terms
-        self.local = [0] * intercept + ([summary.starts[numeric_part([slope])]] if slope else [])
-        for factor in {factor for term in terms for factor in term if factor.categorical}:
+        self.terms, self.group, self.slope = self.span = span
+        self.size = 1 if self.group is None else len(summary.levels[self.group.expression])
+        constant = () in self.terms
+        slopes = [summary.starts[numeric_part([self.slope])]] if self.slope else []
+        self.local = [0] * constant + slopes
+        for factor in (factor for term in self.terms for factor in term if factor.categorical):
             require_two_levels(summary, factor)
-        self.subterms = [subterm for subterm in coded(summary, terms) if subterm.factors]
-        self.width = sum(subterm.width for subterm in self.subterms)
+        self.subterms = [subterm for subterm in coded(summary, self.terms) if subterm.factors]
+        self._starts = list(accumulate((s.width for s in self.subterms), initial=0))
+        self.width = self._starts[-1]
         require_width(self.width + 1)
         self.sources = np.array([i for s in self.subterms for i in self._sources(s)], dtype=np.intp)
-        self._by_level = [any(f.factor.categorical for f in s.factors) for s in self.subterms]
-        shifted = self.per_column([intercept and not by_level for by_level in self._by_level])
-        self.shift = summary.origin[self.sources] * shifted
-        self.y_shift = float(summary.origin[-1]) * intercept
-
-    @classmethod
-    def of(cls, summary: Summary, model: Model) -> "Design":
-        """Lay out a model. All spellings of a line model get the same columns, with x last."""
-        if model.x is None:
-            return cls(summary, model.formula.terms)
-        if model.kind == DIFFERENT:
-            return cls(summary, [(), *model.further], model.group, model.raw_x)
-        group = None if model.kind == SINGLE else model.group
-        return cls(summary, [(), *model.further, (model.raw_x,)], group)
+        self._by_level = [(s, place) for s, place in self.places if s.categorical]
+        self.shift = summary.origin[self.sources] * constant
+        for _, place in self._by_level:
+            self.shift[place] = 0
+        self.y_shift = float(summary.origin[-1]) * constant
 
     @cached_property
-    def needs(self) -> Needs:
+    def places(self) -> list[tuple[Subterm, slice]]:
+        """Each subterm, with its place among the shared columns."""
+        ends = zip(self.subterms, self._starts, self._starts[1:], strict=False)
+        return [(subterm, slice(start, stop)) for subterm, start, stop in ends]
+
+    @cached_property
+    def variables(self) -> Variables:
         """What this design alone reads."""
-        own = tuple(factor for factor in (self.group, self.slope) if factor)
-        return Needs.of_terms(self.summary.needs.response, [own, *self.terms])
+        return Variables.of_terms(self.summary.variables.response, self.span.all_terms)
 
     @property
     def names(self) -> list[str]:
         """The names of the shared columns."""
         return [name for subterm in self.subterms for name in subterm.names()]
 
-    def per_column(self, values: Sequence[object]) -> Array:
-        """Repeat one value for each subterm across its columns."""
-        return np.repeat(np.array(values), [subterm.width for subterm in self.subterms]).astype(
-            float
-        )
-
     def subterm_at(self, column: int) -> Subterm:
         """Find the subterm that a shared column belongs to."""
-        return self.subterms[int(self.per_column(range(len(self.subterms)))[column])]
+        return self.subterms[int(np.searchsorted(self._starts, column, "right")) - 1]
 
     def groups(self, rows: Rows) -> Array:
         """Give each row's group."""
-        return (
-            np.zeros(len(rows), np.intp)
-            if self.group is None
-            else rows.codes[self.group.expression]
-        )
+        if self.group is None:
+            return np.zeros(len(rows), np.intp)
+        return rows.codes[self.group.expression]
 
     def block(self, rows: Rows) -> Array:
         """Build the local columns, the shared columns and y, with a row for each."""
+        local = len(self.local)
         sources = np.concatenate([self.local, self.sources, [-1]]).astype(np.intp)
         block: Array = rows.values[sources]
-        restored = self.summary.origin[sources]
-        restored[: len(self.local)] = 0
-        restored[len(self.local) :] -= [*self.shift, self.y_shift]
+        shared = block[local:]
+        restored = self.summary.origin[sources[local:]] - np.append(self.shift, self.y_shift)
         for i in np.flatnonzero(restored):
-            block[i] += restored[i] * rows.values[0]
-        start = len(self.local)
-        for subterm, by_level in zip(self.subterms, self._by_level, strict=True):
-            if by_level:
-                block[start : start + subterm.width] *= level_columns(subterm, rows.codes)
-            start += subterm.width
+            shared[i] += restored[i] * rows.values[0]
+        for subterm, place in self._by_level:
+            shared[place] *= level_columns(subterm, rows.codes)
         return block
 
-    def combinations(self, rows: Rows) -> tuple[Combinations, Array]:
-        """Give each row's mean as a combination of the parameters, and its y less `y_shift`."""
-        block, local = self.block(rows).T, len(self.local)
-        means = Combinations(self.groups(rows)[:, None], block[:, None, :local], block[:, local:-1])
-        return means, block[:, -1]
-
-    def shared_parameters(self) -> Combinations:
-        """Give the coefficient of each shared column."""
-        rows = self.width
-        return Combinations(
-            np.zeros((rows, 1), np.intp), np.zeros((rows, 1, len(self.local))), np.eye(rows)
-        )
-
-    def _sources(self, subterm: Subterm) -> Array:
+    def _sources(self, subterm: Subterm) -> Sequence[int]:
         """Find the summary's column behind each of a subterm's columns."""
-        part: Part = numeric_part(member.factor for member in subterm.factors)
+        part = numeric_part(member.factor for member in subterm.factors)
+        start = self.summary.starts[part]
+        if subterm.width == 1:
+            return [start]
         picks = {member.factor.expression: picked for member, picked in subterm.picks()}
-        sources, stride = np.full(subterm.width, self.summary.starts[part]), 1
+        sources, stride = np.full(subterm.width, start), 1
         for member in part:
             sources += stride * picks[member]
             stride *= self.summary.widths[member]
-        return sources
+        return list(sources)
 
 
 def require_two_levels(summary: Summary, factor: Factor) -> None:

@@ -5,9 +5,10 @@ fixed multiple of these, so one summary serves every coding and every submodel. 
 just each group's n, means and centred sums.
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import compress
 from math import prod
 from typing import Any
 
@@ -16,10 +17,12 @@ import numpy as np
 from regformula import limits
 from regformula.arrays import EPSILON, Array, slices
 from regformula.data.columns import Labels, cells_of, positions
-from regformula.engine.needs import Needs, Part
+from regformula.engine.sample import Job, Sample
 from regformula.engine.triangle import Triangle, accumulate, merge, triangulate
+from regformula.engine.variables import Part, Variables
 from regformula.errors import RegformulaError, unknown
-from regformula.formula.evaluate import Scope, level_order
+from regformula.formula.evaluate import ModelFrame
+from regformula.formula.levels import level_order
 from regformula.formula.terms import Expression, columns_of
 
 # Rows are worked on in chunks that fit the processor's cache.
@@ -32,9 +35,7 @@ STORED_RESOLUTION = 16 * EPSILON
 class Rows:
     """Observations, or rows of R that stand for them, in the summary's columns."""
 
-    values: (
-        Array  # a row for each column: the constant, the numeric parts and y, less their origins
-    )
+    values: Array  # a row each for the constant, the numeric parts and y, less their origins
     codes: Mapping[Expression, Array]
 
     def __len__(self) -> int:
@@ -48,7 +49,7 @@ class Rows:
 class Summary:
     """All that least squares needs to know about some rows."""
 
-    needs: Needs
+    variables: Variables
     widths: Mapping[Expression, int]
     levels: Mapping[Expression, tuple[Hashable, ...]]
     chosen_order: Mapping[Expression, tuple[Hashable, ...] | None]
@@ -67,7 +68,7 @@ class Summary:
     def starts(self) -> dict[Part, int]:
         """The first column of each numeric part. The empty part is the constant."""
         starts, start = {(): 0}, 1  # type: tuple[dict[Part, int], int]
-        for part in self.needs.parts:
+        for part in self.variables.parts:
             starts[part] = start
             start += prod(self.widths[member] for member in part)
         return starts
@@ -78,6 +79,13 @@ class Summary:
         terms = min(int(self.counts.max()), CHUNK_ROWS)
         return EPSILON * (8 + (terms / 4 if len(self.counts) > 1 else terms**0.5))
 
+    def totals(self, factor: Expression, column: int) -> tuple[Array, Array]:
+        """Give the total weight at each level of a factor, and a column's weighted total there."""
+        codes, first = self.cells[self.variables.factors.index(factor)], self.triangle.local[:, 0]
+        weights = np.bincount(codes, first[:, 0] ** 2)
+        shifted = np.bincount(codes, first[:, 0] * first[:, column])
+        return weights, shifted + weights * self.origin[column]
+
     @cached_property
     def rows(self) -> Rows:
         """The rows of R. The pooled ones come last, and are zero wherever a cell would matter."""
@@ -85,83 +93,95 @@ class Summary:
         pooled = np.zeros((len(local), len(self.triangle.pooled)))
         pooled[-len(self.triangle.pooled) :] = self.triangle.pooled.T
         cell = np.concatenate([cell, np.zeros(pooled.shape[1], np.intp)])
-        codes = dict(zip(self.needs.factors, self.cells[:, cell], strict=True))
+        codes = dict(zip(self.variables.factors, self.cells[:, cell], strict=True))
         return Rows(np.hstack([local, pooled]), codes)
 
     def observations(
-        self, scope: Scope, needs: Needs, response: bool
+        self, frame: ModelFrame, variables: Variables, response: bool
     ) -> Iterator[tuple[slice, Rows]]:
-        """Lay out a batch's rows, unweighted, in chunks. Columns outside `needs` stay zero."""
-        codes = {factor: self._codes(scope, factor) for factor in needs.factors}
+        """Lay out a batch's rows, unweighted, in chunks. Columns outside `variables` stay zero."""
+        codes = {factor: self.codes(frame, factor) for factor in variables.factors}
         columns = {
             self.starts[part] + offset: column
-            for part in needs.parts
-            for offset, column in enumerate(_part_columns(scope, part))
+            for part in variables.parts
+            for offset, column in enumerate(_part_columns(frame, part))
         }
         if response:
-            columns[len(self.origin) - 1] = scope.numbers(needs.response)
-        for chunk in slices(len(scope), _chunk_rows(len(self.origin))):
+            columns[len(self.origin) - 1] = frame.numbers(variables.response)
+        for chunk in slices(len(frame), _chunk_rows(len(self.origin))):
             values = np.zeros((len(self.origin), chunk.stop - chunk.start))
             values[0] = 1
             for place, column in columns.items():
                 np.subtract(column[chunk], self.origin[place], out=values[place], dtype=float)
             yield chunk, Rows(values, {factor: code[chunk] for factor, code in codes.items()})
 
-    def _codes(self, scope: Scope, factor: Expression) -> Array:
-        labels = scope.labels(factor)
+    def codes(self, frame: ModelFrame, factor: Expression) -> Array:
+        """Give the position of each row's level, refusing a level that was not fitted."""
+        labels = frame.labels(factor)
         codes = labels.positions_in(self.levels[factor])
-        if codes.min() < 0:
+        if codes.min(initial=0) < 0:
             error = unknown("level", labels.decode()[codes.argmin()], self.levels[factor])
-            raise RegformulaError(f"{scope.recipe.name(factor)}: {error}")
+            raise RegformulaError(f"{frame.recipe.name(factor)}: {error}")
         return codes
 
 
+def summarise(sample: Sample, variables: Variables, later: Iterable[Job[Any]] = ()) -> Summary:
+    """Reduce the rows. Levels are put in order only once all of them have been seen."""
+    sample.learn(variables.expressions)
+    summary = sample.run(_Summarise(variables), later)
+    levels, cells = {}, summary.cells.copy()
+    for codes, (factor, found) in zip(cells, summary.levels.items(), strict=True):
+        levels[factor] = level_order(factor, list(found), summary.chosen_order[factor])
+        codes[:] = positions(found, levels[factor])[codes]
+    return replace(summary, levels=levels, cells=cells)
+
+
 @dataclass(frozen=True)
-class Summarise:
+class _Summarise:
     """The job of reducing rows to a Summary."""
 
-    needs: Needs
+    variables: Variables
 
-    def of(self, scope: Scope) -> Summary:
+    def of(self, frame: ModelFrame) -> Summary:
         """Reduce one batch."""
-        needs = self.needs
-        numeric = dict.fromkeys(member for part in needs.parts for member in part)
-        widths = {member: scope.numbers(member)[0].size for member in numeric}
-        part_widths = [prod(widths[member] for member in part) for part in needs.parts]
+        variables = self.variables
+        numeric = dict.fromkeys(member for part in variables.parts for member in part)
+        widths = {member: frame.numbers(member)[0].size for member in numeric}
+        part_widths = [prod(widths[member] for member in part) for part in variables.parts]
         require_width(1 + sum(part_widths))
-        local = 1 + sum(part_widths[: len(needs.varying)])
-        labels = [_in_use(scope, factor) for factor in needs.factors]
+        local = 1 + sum(part_widths[: len(variables.varying)])
+        labels = [_in_use(frame, factor) for factor in variables.factors]
         cell, table = np.zeros(0, np.intp), np.zeros((0, 1), np.intp)
         if labels:
             cell, table = cells_of([c.codes for c in labels], [len(c.levels) for c in labels])
         _require_size(table.shape[1], local, 2 + sum(part_widths))
-        response = scope.numbers(needs.response)
+        response = frame.numbers(variables.response)
         if response.ndim > 1:
             raise RegformulaError("The response must be one column.")
-        sources = [(part, c) for part in needs.parts for c in _part_columns(scope, part)]
-        sources.append(((needs.response,), response))
-        origin = np.array([0.0, *(_origin(scope, *source) for source in sources)])
-        resolution = np.array([0.0, *(_resolution(scope, *source) for source in sources)])
-        size, weights = table.shape[1], scope.batch.weights
+        sources = [(part, c) for part in variables.parts for c in _part_columns(frame, part)]
+        sources.append(((variables.response,), response))
+        origin = np.array([0.0, *(_origin(frame, *source) for source in sources)])
+        resolution = np.array([0.0, *(_resolution(frame, *source) for source in sources)])
+        size, weights = table.shape[1], frame.batch.weights
         if weights is not None:
             _require_scale("The weights", float(weights.max()))
         triangle = accumulate(_chunks([c for _, c in sources], origin, weights, cell, size, local))
         if weights is None:
             counts = np.rint(triangle.local[:, 0, 0] ** 2).astype(np.int64)
         else:
-            counts = np.bincount(cell, minlength=size) if labels else np.array([len(scope)])
-        by_factor = dict(zip(needs.factors, labels, strict=True))
+            counts = np.bincount(cell, minlength=size) if labels else np.array([len(frame)])
+        by_factor = dict(zip(variables.factors, labels, strict=True))
         levels = {factor: c.levels for factor, c in by_factor.items()}
         chosen = {factor: c.levels if c.ordered else None for factor, c in by_factor.items()}
-        return _tidy(
-            Summary(needs, widths, levels, chosen, table, counts, origin, resolution, triangle)
+        return _without_empty_cells(
+            Summary(variables, widths, levels, chosen, table, counts, origin, resolution, triangle)
         )
 
     def merge(self, parts: Sequence[Summary]) -> Summary:
         """Combine the summaries of several batches, whose levels may differ."""
         first = parts[0]
         levels, chosen, codes = {}, {}, []
-        for i, factor in enumerate(self.needs.factors):
+        for i, factor in enumerate(self.variables.factors):
             levels[factor] = tuple(dict.fromkeys(v for part in parts for v in part.levels[factor]))
             _require_groups(", ".join(columns_of(factor)), len(levels[factor]))
             orders = {part.chosen_order[factor] for part in parts}
@@ -187,9 +207,9 @@ class Summarise:
         counts = np.bincount(cell, np.concatenate([part.counts for part in parts]), size)
         resolution = np.max([part.resolution for part in parts], axis=0)
         triangle = merge(moved, places, size)
-        return _tidy(
+        return _without_empty_cells(
             Summary(
-                self.needs,
+                self.variables,
                 first.widths,
                 levels,
                 chosen,
@@ -235,16 +255,16 @@ def _require_scale(name: str, size: float) -> None:
         )
 
 
-def _in_use(scope: Scope, factor: Expression) -> Labels:
-    labels = scope.labels(factor)
+def _in_use(frame: ModelFrame, factor: Expression) -> Labels:
+    labels = frame.labels(factor)
     if len(labels.levels) > limits.GROUPS:
-        _require_groups(scope.recipe.name(factor), int(np.count_nonzero(np.bincount(labels.codes))))
+        _require_groups(frame.recipe.name(factor), int(np.count_nonzero(np.bincount(labels.codes))))
     return labels
 
 
-def _part_columns(scope: Scope, part: Part) -> list[Array]:
+def _part_columns(frame: ModelFrame, part: Part) -> list[Array]:
     """Multiply out a part's columns, with its first member changing fastest."""
-    members = [scope.numbers(member).reshape(len(scope), -1).T for member in part]
+    members = [frame.numbers(member).reshape(len(frame), -1).T for member in part]
     with np.errstate(over="ignore"):
         return list(
             reduce(
@@ -254,15 +274,15 @@ def _part_columns(scope: Scope, part: Part) -> list[Array]:
         )
 
 
-def _origin(scope: Scope, part: Part, column: Array) -> float:
+def _origin(frame: ModelFrame, part: Part, column: Array) -> float:
     """Choose the point of a column's range nearest zero, which no value can be smaller than."""
     low, high = float(column.min()), float(column.max())
-    _require_scale(":".join(map(scope.recipe.name, part)), max(-low, high))
+    _require_scale(":".join(map(frame.recipe.name, part)), max(-low, high))
     return min(max(low, 0.0), high)
 
 
-def _resolution(scope: Scope, part: Part, column: Array) -> float:
-    stored: list[Any] = [scope.batch.columns[name] for name in columns_of(*part)]
+def _resolution(frame: ModelFrame, part: Part, column: Array) -> float:
+    stored: list[Any] = [frame.batch.columns[name] for name in columns_of(*part)]
     head = column[:64].astype(float)
     if any(getattr(values, "dtype", None) == np.float32 for values in stored):
         whole_below, resolution = 2.0**20, float(np.finfo(np.float32).eps)
@@ -288,16 +308,14 @@ def _chunks(
         yield triangulate(block, cell[chunk], size, local, ones=weights is None)
 
 
-def _tidy(summary: Summary) -> Summary:
-    """Drop empty cells and unused levels, and put the levels in order."""
-    used = np.flatnonzero(summary.counts)
+def _without_empty_cells(summary: Summary) -> Summary:
+    """Drop the cells and levels that have no rows."""
+    used, whole = np.flatnonzero(summary.counts), summary.triangle
     cells, levels = summary.cells[:, used], {}
     for codes, (factor, found) in zip(cells, summary.levels.items(), strict=True):
-        present = [found[code] for code in np.flatnonzero(np.bincount(codes)).tolist()]
-        levels[factor] = level_order(factor, present, summary.chosen_order[factor])
-        codes[:] = positions(found, levels[factor])[codes]
-    whole = summary.triangle
+        present = np.bincount(codes) > 0
+        levels[factor] = tuple(compress(found, present.tolist()))
+        codes[:] = (np.cumsum(present) - 1)[codes]
     triangle = Triangle(whole.local[used], whole.pooled, whole.leftover[used])
-    return replace(
-        summary, levels=levels, cells=cells, counts=summary.counts[used], triangle=triangle
-    )
+    counts = summary.counts[used]
+    return replace(summary, levels=levels, cells=cells, counts=counts, triangle=triangle)

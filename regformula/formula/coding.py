@@ -16,12 +16,15 @@ from regformula.errors import RegformulaError, listed
 from regformula.formula.terms import Call, Constant, Factor, Term
 
 
-def patsy_coding(factor: Factor) -> Any:
+def patsy_coding(factor: Factor, levels: Sequence[Hashable]) -> Any:
     """Build the coding that a factor asks for, as patsy's C() takes it."""
     coding = factor.coding
     if isinstance(coding, Call):
-        args = [arg.value for arg in coding.args if isinstance(arg, Constant)]
-        return getattr(patsy, coding.function)(*args, **dict(coding.keywords))
+        # A numeric level may be named in quotes.
+        quoted = {f"{v:.15g}": v for v in levels if isinstance(v, int | float)}
+        args = [quoted.get(a.value, a.value) for a in coding.args if isinstance(a, Constant)]
+        options = {name: quoted.get(value, value) for name, value in coding.keywords}
+        return getattr(patsy, coding.function)(*args, **options)
     return None if coding is None else np.array(coding.value, dtype=float, ndmin=2)
 
 
@@ -38,7 +41,7 @@ class CodedFactor:
     def contrast(self) -> tuple[Array, list[str]]:
         """The coding matrix, with a row for each level, and the suffix of each column's name."""
         try:
-            coding = patsy_coding(self.factor)
+            coding = patsy_coding(self.factor, self.levels)
             coded = code_contrast_matrix(self.full, list(self.levels), coding, patsy.Treatment)
             if coded.matrix.shape != (len(self.levels), self.width):
                 raise ValueError("it needs one row for each level")
@@ -68,6 +71,11 @@ class Subterm:
     def width(self) -> int:
         """The number of columns."""
         return prod(factor.width for factor in self.factors)
+
+    @property
+    def categorical(self) -> bool:
+        """Whether its columns depend on the level of some factor."""
+        return any(member.factor.categorical for member in self.factors)
 
     def picks(self) -> Iterator[tuple[CodedFactor, Array]]:
         """Pair each factor with the column of it that each product uses."""

@@ -1,5 +1,6 @@
 """Computing a factor's values on a batch of rows."""
 
+import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,14 +14,13 @@ from regformula.data.columns import Labels, combine_labels
 from regformula.errors import RegformulaError
 from regformula.formula import transforms
 from regformula.formula.functions import OWN, ROW_FUNCTIONS
-from regformula.formula.levels import LABEL_FUNCTIONS, level_order, with_levels
+from regformula.formula.levels import LABEL_FUNCTIONS, with_levels
 from regformula.formula.terms import (
     CENTRED,
     COMBINED,
     COMPARISONS,
     LEVELS,
     LOGIC,
-    RESTORED,
     Call,
     Constant,
     Expression,
@@ -28,8 +28,6 @@ from regformula.formula.terms import (
     calls,
     columns_of,
 )
-
-__all__ = ["Recipe", "Scope", "learns", "level_order"]
 
 
 @dataclass
@@ -57,23 +55,41 @@ class Recipe:
         except Exception as error:  # the caller's own functions may raise anything
             raise RegformulaError(f"{self.name(expression)} cannot be computed: {error}") from error
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out functions that cannot be pickled. Their values on the fitted rows are kept."""
+        functions = {name: f for name, f in self.functions.items() if _can_pickle(f)}
+        return vars(self) | {"functions": functions}
+
+
+def _can_pickle(function: object) -> bool:
+    try:
+        pickle.dumps(function)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return False
+    return True
+
 
 def learns(expression: Expression) -> bool:
     """Whether the outermost step of an expression is a transform that learns from the rows."""
-    return calls(expression, CENTRED, RESTORED, *transforms.TRANSFORMS)
+    return calls(expression, CENTRED, *transforms.TRANSFORMS)
 
 
-class Scope:
+class ModelFrame:
     """The values of expressions on one batch. Each is computed once."""
 
-    def __init__(self, batch: Batch, recipe: Recipe, partial: bool = False) -> None:
+    def __init__(self, batch: Batch, recipe: Recipe) -> None:
         self.batch = batch
         self.recipe = recipe
-        self._partial = partial
         self._values: dict[Expression, Any] = {}
 
     def __len__(self) -> int:
         return len(self.batch)
+
+    def assuming(self, values: Mapping[Expression, Any]) -> "ModelFrame":
+        """Give the same rows, with the values of some expressions or columns set outright."""
+        other = ModelFrame(self.batch, self.recipe)
+        other._values.update(values)
+        return other
 
     def numbers(self, expression: Expression) -> Array:
         """Give a numeric expression's values: finite, with a row for each row of the batch."""
@@ -116,11 +132,11 @@ class Scope:
                 )
 
     def _value(self, expression: Expression) -> Any:
-        if isinstance(expression, Name):
+        if isinstance(expression, Name) and expression not in self._values:
             return self.batch.columns[expression.name]
         if isinstance(expression, Constant):
             return expression.value
-        if expression not in self._values:
+        if isinstance(expression, Call) and expression not in self._values:
             with self.recipe.explaining(expression):
                 self._values[expression] = self._compute(expression)
         return self._values[expression]
@@ -149,7 +165,7 @@ class Scope:
         if function == COMBINED:
             return combine_labels([self.labels(arg) for arg in call.args])
         if function.startswith(OWN):
-            if self._partial:
+            if self.batch.partial:
                 self.require_row_by_row(call)
             return self._call_own(call, slice(None))
         if learns(call):

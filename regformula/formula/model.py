@@ -1,11 +1,12 @@
 """Recognising the model that a formula names, by the meaning of its terms."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from regformula.formula.terms import (
     CENTRED,
-    RESTORED,
     Call,
     Constant,
     Expression,
@@ -13,6 +14,7 @@ from regformula.formula.terms import (
     Formula,
     Name,
     Term,
+    as_groups,
     calls,
     columns_of,
     quoted,
@@ -28,19 +30,32 @@ MULTI_FACTOR = "multi-factor"
 GENERAL = "general"
 
 
+class Span(NamedTuple):
+    """A model's columns: some terms, and perhaps a constant and a slope for each group."""
+
+    terms: tuple[Term, ...]
+    group: Factor | None = None
+    slope: Factor | None = None
+
+    @property
+    def all_terms(self) -> list[Term]:
+        """The terms, with the groups' own as one more."""
+        return [tuple(factor for factor in (self.group, self.slope) if factor), *self.terms]
+
+
 @dataclass(frozen=True)
 class Model:
     """A formula with the role of each term.
 
-    Line models have an `x`, as written, and may have `further` additive terms. A single line
-    has a `group` only when it stands in a family with the other two.
+    Line models have an `x`, as written, and may have additive `nuisance` terms such as blocks. A
+    single line has a `group` only when it stands in a family with the other two.
     """
 
     formula: Formula
-    kind: str
+    kind: str = GENERAL
     x: Factor | None = None
     group: Factor | None = None
-    further: tuple[Term, ...] = ()
+    nuisance: tuple[Term, ...] = ()
 
     @cached_property
     def raw_x(self) -> Factor:
@@ -52,8 +67,6 @@ class Model:
         inner, name = expression.args[0], self.x.name
         if isinstance(inner, Name):
             name = quoted(inner.name)
-        elif calls(inner, RESTORED):
-            name = name.removesuffix("_c")
         elif name.startswith("center("):
             name = name.removeprefix("center(").removesuffix(")")
         return Factor(name, inner)
@@ -62,6 +75,59 @@ class Model:
     def groups(self) -> Expression | None:
         """The expression that gives each row's group, if there are groups."""
         return None if self.group is None else self.group.expression
+
+    @cached_property
+    def span(self) -> Span:
+        """The columns to fit. All spellings of a line model get the same ones, with x last."""
+        if self.x is None:
+            # A constant is fitted as an intercept, so that no column need carry an offset.
+            formula = self.formula
+            custom = any(isinstance(factor.coding, Constant) for factor in formula.factors)
+            implied = () not in formula.terms and formula.has_constant and not custom
+            return Span(((), *formula.terms) if implied else formula.terms)
+        if self.kind == DIFFERENT:
+            return Span(((), *self.nuisance), self.group, self.raw_x)
+        group = self.group if self.kind == PARALLEL else None
+        return Span(((), *self.nuisance, (self.raw_x,)), group)
+
+    @property
+    def family_terms(self) -> list[Term]:
+        """The terms of this model and of every model that it is tested against."""
+        if self.x is not None:
+            return [(self.group, self.raw_x) if self.group else (self.raw_x,), *self.nuisance]
+        terms = list(self.formula.terms)
+        return terms + [_recentred(term, set()) for term in terms] if self.centres_within else terms
+
+    @property
+    def replicate_key(self) -> list[Expression]:
+        """What two rows must share to be replicates."""
+        if self.x is None:
+            return [as_groups(Name(name)) for name in columns_of(*self.formula.expressions[1:])]
+        return [as_groups(factor.expression) for factor in (self.group, self.raw_x) if factor]
+
+    @cached_property
+    def centres_within(self) -> bool:
+        """Whether a column is centred within groups, so that it changes when they are dropped."""
+        parts = (part for factor in self.formula.factors for part in walk(factor.expression))
+        return any(calls(part, CENTRED) for part in parts)
+
+    @cached_property
+    def baseline(self) -> "Model":
+        """The model that R² and the overall test are measured from."""
+        return self.keeping([()] if self.formula.has_constant else [])
+
+    def keeping(self, terms: Iterable[Term]) -> "Model":
+        """Keep some terms. Once its group has gone, x_c is centred about the overall mean."""
+        terms = list(terms)
+        if self.centres_within:
+            present = {factor.expression for term in terms for factor in term}
+            terms = [_recentred(term, present) for term in terms]
+        return Model(Formula.of(self.formula.response, terms))
+
+    def without(self, *terms: Term) -> "Model":
+        """Leave some terms out."""
+        removed = set(terms)
+        return self.keeping(term for term in self.formula.terms if term not in removed)
 
     def as_kind(self, kind: str) -> "Model":
         """Give another member of this family of line models."""
@@ -74,21 +140,21 @@ class Model:
             PARALLEL: [(self.group,), (x,)],
             SINGLE: [(x,)],
         }
-        formula = Formula.of(self.formula.response, [(), *self.further, *lines[kind]])
+        formula = Formula.of(self.formula.response, [(), *self.nuisance, *lines[kind]])
         return replace(self, formula=formula, kind=kind, x=x)
 
 
-def without_terms(formula: Formula, *removed: Term) -> Formula:
-    """Remove terms. Once its group has gone, x_c is centred about the overall mean."""
-    smaller = Formula.of(formula.response, [t for t in formula.terms if t not in removed])
-    remaining = {factor.expression for factor in smaller.factors}
-
+def _recentred(term: Term, present: set[Expression]) -> Term:
     def recentre(part: Expression) -> Expression:
-        if isinstance(part, Call) and part.function == CENTRED and part.args[1] not in remaining:
+        if isinstance(part, Call) and _is_within_groups(part) and part.args[1] not in present:
             return Call("center", part.args[:1])
         return part
 
-    return smaller.with_factors(lambda expression: rewrite(expression, recentre))
+    return tuple(replace(f, expression=rewrite(f.expression, recentre)) for f in term)
+
+
+def _is_within_groups(part: Expression) -> bool:
+    return isinstance(part, Call) and part.function == CENTRED and calls(part.args[1], "C")
 
 
 def recognise(formula: Formula, group: Factor | None = None) -> Model:
@@ -107,7 +173,7 @@ def recognise(formula: Formula, group: Factor | None = None) -> Model:
         and len(set(columns)) == len(columns)
     ):
         return Model(formula, TWO_FACTOR if len(factors) == 2 else MULTI_FACTOR)
-    return Model(formula, GENERAL)
+    return Model(formula)
 
 
 def _is_plain(factor: Factor) -> bool:
@@ -129,23 +195,23 @@ def _as_lines(formula: Formula, terms: list[Term], named: Factor | None) -> Mode
         groups, xs = crossed[0][:1], crossed[0][1:]
     if len(crossed) > 1 or len(groups) > 1 or len(xs) != 1:
         return None
-    if any(calls(part, CENTRED) for part in list(walk(xs[0].expression))[:-1]):
+    if any(map(_is_within_groups, list(walk(xs[0].expression))[:-1])):
         return None  # a function of x_c is not on one scale across the groups
     x, group = xs[0], groups[0] if groups else None
     own = {x.expression: "x"} | ({group.expression: "g"} if group else {})
     own_columns = set(columns_of(*own))
-    shapes, further = [], []
+    shapes, nuisance = [], []
     for term in terms:
         if any(isinstance(factor.coding, Constant) for factor in term):
             return None
         if all(factor.expression in own for factor in term):
             shapes.append("".join(sorted(own[factor.expression] for factor in term)))
         elif own_columns.isdisjoint(columns_of(*(factor.expression for factor in term))):
-            further.append(term)
+            nuisance.append(term)
         else:
             return None
     kinds = {"g gx": DIFFERENT, "g gx x": DIFFERENT, "g x": PARALLEL, "x": SINGLE}
     kind = kinds.get(" ".join(sorted(shapes)))
-    if kind is None or (group is None and further):
+    if kind is None or (group is None and nuisance):
         return None
-    return Model(formula, kind, x, group, tuple(further))
+    return Model(formula, kind, x, group, tuple(nuisance))

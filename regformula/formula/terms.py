@@ -9,8 +9,7 @@ COMPARISONS = ("<", "<=", ">", ">=", "==", "!=", "%in%")
 LOGIC = ("&", "|", "!")
 SPLINES = ("bs", "ns", "cr", "cc", "te")
 # Functions that regformula writes for itself, and that no formula can spell.
-CENTRED = "minus a value per group"
-RESTORED = "plus a value per group"
+CENTRED = "minus a constant, or a value per group"
 COMBINED = "each combination of levels"
 LEVELS = "with the levels of all the rows"
 

@@ -16,7 +16,7 @@ from regformula.errors import RegformulaError, unknown
 from regformula.formula.levels import level_order, with_levels
 from regformula.formula.signatures import Numbers
 from regformula.formula.splines import BASES
-from regformula.formula.terms import CENTRED, LEVELS, RESTORED, Call, Constant, Name, calls
+from regformula.formula.terms import CENTRED, LEVELS, Call, Constant, Name, calls
 
 T = TypeVar("T")
 
@@ -54,11 +54,6 @@ def learn(call: Call, survey: Survey) -> Any:
     if function in AT_ONCE:
         work = partial(AT_ONCE[function], **dict(call.keywords))
         return survey(work, partial(_refuse_merge, function))
-    if call.function in (CENTRED, RESTORED):
-        if call.keywords:
-            return dict(call.keywords[0][1])
-        by_group = survey(Spread.of, Spread.merge)
-        return dict(zip(by_group.levels, by_group.means, strict=True))
     if function == LEVELS:
         return _learn_levels(call, survey)
     options = [arg.value for arg in call.args[1:] if isinstance(arg, Constant)]
@@ -79,9 +74,7 @@ def apply(call: Call, state: Any, args: Sequence[Any]) -> Any:
     if call.function in BASES:
         return state(*args) if call.function == "te" else state(x)
     if call.function == CENTRED:
-        return x - _by_group(state, args[1])
-    if call.function == RESTORED:
-        return x + _by_group(state, args[1])
+        return x - (_by_group(state, args[1]) if isinstance(args[1], Labels) else args[1])
     if call.function == "center":
         return x - state
     if call.function == LEVELS:

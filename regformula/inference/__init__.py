@@ -1,1 +1,1 @@
-"""Intervals from statsmodels' t_test, comparisons from anova_lm, and what is built on them."""
+"""statsmodels' fit of one model, linear functions of its parameters, and the tests made of them."""

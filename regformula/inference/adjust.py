@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import special
+from statsmodels.stats.multitest import multipletests
 
 from regformula.arrays import Array
 from regformula.inference import largest_t
-from regformula.inference.contrasts import Estimates
+from regformula.inference.linear_fit import Estimates
 
 METHODS = ("tukey", "dunnett", "holm", "bonferroni", "none")
 
@@ -17,12 +18,14 @@ def adjusted(
 ) -> Estimates:
     """Adjust p-values and intervals. Holm's method has no intervals, and takes Bonferroni's."""
     p, t, df = table["p_value"], table["statistic"], float(table["df"][0])
-    count, testable = len(p), ~np.isnan(p)
-    if method == "none" or count == 1 or not testable.any():
+    testable = ~np.isnan(p)
+    count = int(testable.sum())
+    if method == "none" or count < 2:
         return table
     if method in ("holm", "bonferroni"):
         critical = -float(special.stdtrit(df, (1 - level) / (2 * count)))
-        p = np.minimum(_holm(p) if method == "holm" else count * p, 1)
+        p = p.copy()
+        p[testable] = multipletests(p[testable], method=method)[1]
     else:
         if method == "tukey":
             family = largest_t.tukey(groups, df)
@@ -35,10 +38,3 @@ def adjusted(
         "ci_low": table["estimate"] - margin,
         "ci_high": table["estimate"] + margin,
     }
-
-
-def _holm(p: Array) -> Array:
-    order = np.argsort(p)
-    stepped = np.empty_like(p)
-    stepped[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return stepped

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from regformula.arrays import Array
-from regformula.engine.combinations import Combinations
-from regformula.inference.contrasts import Estimator
+from regformula.inference.functions import LinearFunctions
+from regformula.inference.linear_fit import LinearFit
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,34 +30,20 @@ class Roots:
 
 
 def fieller(
-    estimator: Estimator,
-    u: Combinations,
-    v: Combinations,
-    critical: float,
-    constant: float = 0.0,
-    variance: float = 0.0,
+    fit: LinearFit, u: LinearFunctions, v: LinearFunctions, critical: float, scatter: float = 0.0
 ) -> Roots:
-    """Solve the quadratic row by row. `constant` and `variance` are added to u and to Var(u)."""
-    fit = estimator.fit
-    white_u, white_v = fit.whiten(u), fit.whiten(v)
-    top, bottom = fit.estimate(u) + constant, fit.estimate(v)
-    uu = estimator.covariances(white_u, white_u) + variance
-    uv = estimator.covariances(white_u, white_v)
-    vv = estimator.covariances(white_v, white_v)
-    t2 = critical**2
-    a, b, c = bottom**2 - t2 * vv, top * bottom - t2 * uv, top**2 - t2 * uu
-    # b² - ac, with the terms that cancel taken out.
-    discriminant = t2 * (
-        bottom**2 * uu - 2 * top * bottom * uv + top**2 * vv - t2 * (uu * vv - uv**2)
-    )
+    """Solve the quadratic row by row. `scatter` is a further variance of u, divided by σ²."""
+    top, bottom = fit.estimate(u), fit.estimate(v)
+    u, v = fit.regression.express(u), fit.regression.express(v)
     with np.errstate(divide="ignore", invalid="ignore"):
+        # In units of their standard errors, so that no power of them can overflow.
+        size_u, size_v = np.sqrt(fit.inner(u, u) + scatter), np.sqrt(fit.inner(v, v))
+        p, q = top / (size_u * fit.sigma), bottom / (size_v * fit.sigma)
+        correlation, t2 = fit.inner(u, v) / size_u / size_v, critical**2
+        a, b, c = q**2 - t2, p * q - t2 * correlation, p**2 - t2
+        # b² - ac, with the terms that cancel taken out.
+        discriminant = t2 * (p**2 + q**2 - 2 * p * q * correlation - t2 * (1 - correlation**2))
         far = b + np.copysign(np.sqrt(discriminant), b)
-        roots = np.where(vv > 0, [far / a, c / far], np.nan)
-        return Roots(
-            top / bottom,
-            roots.min(axis=0),
-            roots.max(axis=0),
-            a > 0,
-            np.abs(top) - critical * np.sqrt(uu),
-            top,
-        )
+        roots = np.array([far / a, c / far]) * (size_u / size_v)
+        margin = np.abs(p) - critical
+        return Roots(top / bottom, roots.min(axis=0), roots.max(axis=0), a > 0, margin, top)

@@ -1,24 +1,15 @@
-"""What all the plots share: colours, figures, literal text and a bounded number of points."""
+"""What all the plots share: colours, figures, literal text and points."""
 
 import io
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import matplotlib
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from regformula.analyses.analysis import Analysis
-from regformula.analyses.diagnostics import LARGE_COOKS_DISTANCE, batch_diagnostics
-from regformula.arrays import Array
-from regformula.engine.fit import Fit
-from regformula.engine.sample import stacked
 from regformula.errors import RegformulaError
-from regformula.formula.evaluate import Scope
-from regformula.formula.terms import Expression
 from regformula.report.blocks import printable
 
 # Okabe and Ito's colours, which stay distinct with the common kinds of colour blindness.
@@ -26,9 +17,6 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 MARKERS = "os^DvPX*"
 GREY = "#666666"
 SIZE = (7.2, 4.8)
-_POINTS_DRAWN = 10_000
-_EXTREMES_DRAWN = 50
-_POINTS_NAMED = 5
 
 
 def colours(count: int) -> list[Any]:
@@ -117,41 +105,3 @@ def note_sample(ax: Axes, drawn: int, total: int) -> None:
             fontsize="x-small",
             color=GREY,
         )
-
-
-def points(analysis: Analysis, numeric: Sequence[Expression] = ()) -> pd.DataFrame:
-    """Give diagnostics, `group`, `name` and numeric columns (0, 1, ...) for the rows to draw."""
-    work = partial(_batch_points, analysis.fit, analysis.model.groups, numeric)
-    return analysis.study.rows("A plot").fold(work, stacked)
-
-
-def _batch_points(
-    fit: Fit, group: Expression | None, numeric: Sequence[Expression], scope: Scope
-) -> pd.DataFrame:
-    table = batch_diagnostics(fit, scope)
-    rows: Array = np.arange(len(table))
-    if fit.n > _POINTS_DRAWN:
-        share = len(table) / fit.n
-        rows = np.random.default_rng(0).choice(
-            len(table), int(_POINTS_DRAWN * share), replace=False, shuffle=False
-        )
-        extremes = int(np.ceil(_EXTREMES_DRAWN * share))
-        for column in ("residual", "leverage"):
-            rows = np.union1d(
-                rows, np.argpartition(np.abs(table[column].to_numpy()), -extremes)[-extremes:]
-            )
-    table = table.iloc[rows].copy()
-    table["group"] = (
-        0
-        if group is None
-        else scope.labels(group)[rows].positions_in(fit.design.summary.levels[group])
-    )
-    unusual = (table["studentized"].abs() > 3) | (table["cooks_distance"] > LARGE_COOKS_DISTANCE)
-    names = np.full(len(rows), "", dtype=object)
-    if unusual.sum() <= _POINTS_NAMED:
-        for i in np.flatnonzero(unusual):
-            names[i] = scope.batch.rows.describe(rows[i]).partition(" (")[0]
-    table["name"] = names
-    for position, expression in enumerate(numeric):
-        table[position] = scope.numbers(expression)[rows].astype(float)
-    return table

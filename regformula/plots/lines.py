@@ -7,25 +7,25 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from regformula.analyses.lines import Line
-from regformula.analyses.pairs import Pairs, band_multiplier, regions
-from regformula.arrays import Array
+from regformula.analyses.lines import LineAnalysis
+from regformula.analyses.pairs import Pairs, find_level
+from regformula.analyses.points import line_points
+from regformula.analyses.regions import band_multiplier, pairs_of_lines, regions
 from regformula.data.columns import DATE
-from regformula.engine.combinations import Combinations
 from regformula.errors import RegformulaError, percent
 from regformula.formula.model import SINGLE
 from regformula.plots import canvas
+from regformula.report.lines import line_equations
 from regformula.report.numbers import beside, number
-from regformula.report.wording import line_equations
 
 _GRID = 60
 
 
-def plot_lines(line: Line, ax: Any) -> Axes:
+def plot_lines(line: LineAnalysis, ax: Any) -> Axes:
     """Draw each group's points, line and confidence band."""
-    points = _points(line)
+    points = line_points(line)
     (axes,) = canvas.panels(ax, 1)
-    bands = len(line.sums.levels) <= len(canvas.COLOURS) and not line.estimator.exact
+    bands = len(line.sums.levels) <= len(canvas.COLOURS) and not line.fit.exact
     title = (
         line.model.kind.capitalize()
         + f", with {percent(line.options.level)} confidence bands" * bands
@@ -34,14 +34,14 @@ def plot_lines(line: Line, ax: Any) -> Axes:
     return axes
 
 
-def plot_models(line: Line, given: Any) -> list[Axes]:
+def plot_models(line: LineAnalysis, given: Any) -> list[Axes]:
     """Draw the members of the family side by side."""
     if line.model.group is None:
         raise RegformulaError(
             "A single line with no group has no other models to draw. Use plot()."
         )
     members = [line.member(kind) for kind in line.models]
-    points = _points(members[0])
+    points = line_points(members[0])
     axes = canvas.panels(given, len(members), share=True)
     for member, ax in zip(members, axes, strict=True):
         kind, fit = member.model.kind, member.fit
@@ -51,28 +51,13 @@ def plot_models(line: Line, given: Any) -> list[Axes]:
     return axes
 
 
-def _points(line: Line) -> pd.DataFrame:
-    """Give x and y. With further terms, y is what it would be at their average."""
-    points = canvas.points(line, [line.x.expression])
-    heights = line.heights(points[0].to_numpy() - line.sums.x_origin, points["group"].to_numpy())
-    line.require_estimable(heights, "The lines' heights")
-    return points.assign(x=points[0], y=line.fit.estimate(heights) + points["residual"].to_numpy())
-
-
-def _band(line: Line, rows: Combinations, multiplier: float) -> tuple[Array, Array]:
-    whitened = line.fit.whiten(rows)
-    return line.fit.estimate(rows), multiplier * np.sqrt(
-        line.estimator.covariances(whitened, whitened).clip(0)
-    )
-
-
-def _on_axis(line: Line, x: Any) -> Any:
+def _on_axis(line: LineAnalysis, x: Any) -> Any:
     """Show days since 1970 as dates."""
     return (np.asarray(x) * 86_400e3).astype("datetime64[ms]") if line.unit == DATE else x
 
 
 def _draw(
-    line: Line,
+    line: LineAnalysis,
     ax: Axes,
     points: pd.DataFrame,
     title: str,
@@ -114,7 +99,7 @@ def _draw(
     labels = [str(level) for level in sums.levels[: len(handles)]]
     if len(ends) > len(canvas.COLOURS):
         groups = np.repeat(np.arange(count), 2)
-        heights = line.fit.estimate(line.heights(ends.ravel() - sums.x_origin, groups))
+        heights = line.fit.estimate(line.heights(ends.ravel(), groups))
         x = ends.ravel()  # matplotlib too counts dates in days since 1970
         segments = np.column_stack([x, heights]).reshape(count, 2, 2)
         ax.add_collection(
@@ -123,15 +108,13 @@ def _draw(
             )
         )
     else:
-        critical = line.estimator.critical(line.options.level)
+        critical = line.fit.critical(line.options.level)
         for group, (centred, plain) in enumerate(line_equations(line, len(ends), 4)):
             x, colour = (
                 np.linspace(ends[group, 0], ends[group, 1], _GRID),
                 "black" if one and count > 1 else palette[group],
             )
-            y, margin = _band(
-                line, line.heights(x - sums.x_origin, np.full(_GRID, group)), critical
-            )
+            y, margin = line.band(line.heights(x, np.full(_GRID, group)), critical)
             ax.fill_between(
                 _on_axis(line, x), y - margin, y + margin, color=colour, alpha=0.15, linewidth=0
             )
@@ -156,44 +139,45 @@ def _draw(
         canvas.legend(
             ax, handles, labels, "upper left" if rising else "upper right", line.group_name
         )
-    canvas.label(ax, title, line.x.title, response + " (adjusted)" * bool(line.model.further))
+    canvas.label(ax, title, line.x.title, response + " (adjusted)" * bool(line.model.nuisance))
     canvas.note_sample(ax, len(points), line.fit.n)
     _date_ticks(line, ax)
 
 
-def _date_ticks(line: Line, ax: Axes) -> None:
+def _date_ticks(line: LineAnalysis, ax: Axes) -> None:
     if line.unit == DATE:
         from matplotlib.dates import ConciseDateFormatter
 
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
 
 
-def plot_difference(line: Line, groups: Any, simultaneous: bool, given: Any) -> Axes:
+def plot_difference(line: LineAnalysis, groups: Any, simultaneous: bool, given: Any) -> Axes:
     """Draw the difference between two lines, its band, and where it is significant."""
-    line.study.rows("A plot")
+    line.problem.rows("A plot")
     if groups is None:
-        pair = Pairs.of(line)
+        pair = pairs_of_lines(line)
         if len(pair.left) > 1:
             raise RegformulaError(
                 "There are more than two groups. Name two, as in plot_difference(('A', 'B'))."
             )
     else:
-        Pairs.of(line, line.sums.levels[0])
+        levels = pairs_of_lines(line, line.sums.levels[0]).levels
         found = (
-            [line.position(group) for group in groups] if isinstance(groups, list | tuple) else []
+            [find_level(levels, group) for group in groups]
+            if isinstance(groups, list | tuple)
+            else []
         )
         if len(found) != 2 or found[0] == found[1]:
             raise RegformulaError(f"Name two different groups, as in ('A', 'B'), not {groups!r}.")
-        pair = Pairs(line, np.array(found[:1]), np.array(found[1:]))
+        pair = Pairs(levels, np.array(found[:1]), np.array(found[1:]))
     region = regions(line, simultaneous, pair).iloc[0]
     both, spread = np.append(pair.left, pair.right), line.spread
     assert spread is not None
     low, high = spread.low[both].min(), spread.high[both].max()
     x = np.linspace(low - 0.05 * (high - low), high + 0.05 * (high - low), 5 * _GRID)
-    heights = line.heights(np.tile(x - line.sums.x_origin, 2), np.repeat(both, len(x)))
-    rows = np.arange(len(x))
-    y, margin = _band(
-        line, heights.differences(rows, rows + len(x)), band_multiplier(line, simultaneous)
+    heights = line.heights(np.tile(x, 2), np.repeat(both, len(x)))
+    y, margin = line.band(
+        heights[: len(x)] - heights[len(x) :], band_multiplier(line, simultaneous)
     )
     (ax,) = canvas.panels(given, 1)
     shown, blue, orange = _on_axis(line, x), *canvas.COLOURS[:2]

@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy import special
 
 from regformula import limits
 from regformula.analyses.analysis import Analysis
-from regformula.analyses.diagnostics import diagnostics
-from regformula.analyses.factors import Factors
-from regformula.analyses.lines import Lines
+from regformula.analyses.factors import FactorAnalysis
+from regformula.analyses.points import drawn_points
 from regformula.errors import RegformulaError
 from regformula.plots import canvas
 from regformula.report.numbers import number
@@ -20,12 +18,12 @@ _BLUE, _ORANGE = canvas.COLOURS[:2]
 
 def plot_observed(analysis: Analysis, given: Any) -> Axes:
     """Draw the response against its fitted values."""
-    points = canvas.points(analysis)
+    points = drawn_points(analysis)
     (ax,) = canvas.panels(given, 1)
     fitted, response = points["fitted"], analysis.model.formula.response.title
     canvas.scatter(ax, fitted, fitted + points["residual"], len(points), color=_BLUE)
     ends = [fitted.min(), fitted.max()]
-    r_squared = number(analysis.study.r_squared(analysis.model), 3)
+    r_squared = number(analysis.problem.r_squared(analysis.model), 3)
     canvas.legend(
         ax,
         ax.plot(ends, ends, color=_ORANGE),
@@ -39,7 +37,8 @@ def plot_observed(analysis: Analysis, given: Any) -> Axes:
 
 def plot_residuals(analysis: Analysis, given: Any) -> list[Axes]:
     """Draw studentised residuals against fitted values, normal quantiles and leverage."""
-    points = canvas.points(analysis)
+    factor = analysis.model.groups
+    points = drawn_points(analysis, [factor] if factor else [])
     points = points[np.isfinite(points["studentized"])]
     if points.empty:
         raise RegformulaError(
@@ -47,24 +46,16 @@ def plot_residuals(analysis: Analysis, given: Any) -> list[Axes]:
         )
     axes = canvas.panels(given, 3)
     residual, total = points["studentized"].to_numpy(), analysis.fit.n
-    levels = analysis.sums.levels if isinstance(analysis, Lines) else ("",)
-    # In a sample with the extremes added, a residual's rank among all the rows is not known.
-    everything = analysis.study.rows("A plot").source.whole is not None and len(points) < total
-    ordered = np.sort(diagnostics(analysis)["studentized"].dropna() if everything else residual)
-    chances = (np.searchsorted(ordered, residual) + 0.5) / len(ordered)
-    across = (
-        points["fitted"].to_numpy(),
-        special.ndtri(chances.clip(max=1 - 0.5 / len(ordered))),
-        points["leverage"].to_numpy(),
-    )
+    levels = analysis.problem.summary.levels[factor] if factor else ("",)
+    across = points[["fitted", "quantile", "leverage"]].to_numpy().T
     titles = (
         ("Pattern or changing spread?", "Fitted value"),
         ("Normal errors?", "Normal quantile"),
         ("Influential rows?", "Leverage"),
     )
-    palette, groups = np.array(canvas.colours(len(levels))), points["group"].to_numpy()
+    palette, groups = np.array(canvas.colours(len(levels))), points[0].to_numpy() if factor else 0
     for ax, x, (title, name) in zip(axes, across, titles, strict=True):
-        canvas.scatter(ax, x, residual, len(points), color=palette[groups])
+        canvas.scatter(ax, x, residual, len(points), color=palette[groups] if factor else _BLUE)
         canvas.label(ax, title, name, "Studentised residual")
         for i in np.flatnonzero(points["name"] != ""):
             text = " " + canvas.literal(points["name"].iloc[i], 20)
@@ -81,7 +72,7 @@ def plot_residuals(analysis: Analysis, given: Any) -> list[Axes]:
     return axes
 
 
-def plot_added(analysis: Factors, given: Any) -> list[Axes]:
+def plot_added(analysis: FactorAnalysis, given: Any) -> list[Axes]:
     """Draw each factor against the response, with the other factors taken out of both."""
     names, fit = analysis.names, analysis.fit
     if len(names) > limits.PANELS:
@@ -89,17 +80,10 @@ def plot_added(analysis: Factors, given: Any) -> list[Axes]:
             f"Added-variable plots are limited to {limits.PANELS} factors, and there are "
             f"{len(names)}."
         )
-    points = canvas.points(
-        analysis, [factor.expression for factor in analysis.model.formula.factors]
-    )
-    parameters = fit.design.shared_parameters()
-    inverse = (whitened := fit.whiten(parameters).shared) @ whitened.T
-    centred = points[list(range(len(names)))].to_numpy() - analysis.centred[0][:-1]
-    unexplained = centred @ inverse / np.diag(inverse)  # each factor's residual on the others
+    points = drawn_points(analysis, [f.expression for f in analysis.model.formula.factors])
+    unexplained = analysis.unexplained(points[list(range(len(names)))].to_numpy())
     axes, response = canvas.panels(given, len(names)), analysis.model.formula.response.title
-    for ax, name, x, slope in zip(
-        axes, names, unexplained.T, fit.estimate(parameters), strict=True
-    ):
+    for ax, name, x, slope in zip(axes, names, unexplained.T, analysis.partial_slopes, strict=True):
         canvas.scatter(ax, x, slope * x + points["residual"], len(points), color=_BLUE)
         ends = np.array([x.min(), x.max()])
         ax.plot(ends, slope * ends, color=_ORANGE)

@@ -4,9 +4,8 @@ import pandas as pd
 
 from regformula.analyses import tables
 from regformula.analyses.comparison import Nested
-from regformula.analyses.notes import study_notes
+from regformula.report.comparison import comparison_overview
 from regformula.report.document import Document
-from regformula.report.overview import comparison_overview
 from regformula.report.wording import closing
 from regformula.results.result import Immutable
 
@@ -22,12 +21,12 @@ class Comparison(Immutable):
     @property
     def n(self) -> int:
         """The number of rows that the models share."""
-        return self._nested.study.summary.n
+        return self._nested.problem.summary.n
 
     @property
     def models(self) -> pd.DataFrame:
         """A row for each model, labelled by its formula."""
-        return tables.models_table(self._nested.study, self._nested.models)
+        return tables.models_table(self._nested.problem, self._nested.models)
 
     @property
     def tests(self) -> pd.DataFrame:
@@ -37,7 +36,7 @@ class Comparison(Immutable):
     @property
     def notes(self) -> list[str]:
         """What was done to the data."""
-        return list(study_notes(self._nested.study, list(self._nested.models.values())))
+        return self._nested.notes()
 
     def report(self) -> Document:
         """Give the printed comparison as a document."""

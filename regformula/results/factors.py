@@ -1,19 +1,18 @@
 """The result for two or more numeric factors."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from regformula.analyses.factors import Factors
-from regformula.analyses.study import Study
-from regformula.formula.model import MULTI_FACTOR, TWO_FACTOR, Model
+from regformula.analyses.factors import FactorAnalysis
 from regformula.results.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class FactorResult(Result, kinds=(TWO_FACTOR, MULTI_FACTOR)):
+class FactorResult(Result):
     """A two-factor or multi-factor model, with all that `Result` offers.
 
     Examples
@@ -28,11 +27,7 @@ class FactorResult(Result, kinds=(TWO_FACTOR, MULTI_FACTOR)):
     'Y ~ X1'
     """
 
-    _analysis: Factors
-
-    @staticmethod
-    def _analyse(study: Study, model: Model) -> Factors:
-        return Factors(study, model)
+    _analysis: FactorAnalysis
 
     @property
     def vif(self) -> "pd.Series[float]":
@@ -49,3 +44,6 @@ class FactorResult(Result, kinds=(TWO_FACTOR, MULTI_FACTOR)):
         from regformula.plots.residuals import plot_added
 
         return plot_added(self._analysis, axes)
+
+    def _tables(self) -> dict[str, Callable[[], pd.DataFrame]]:
+        return super()._tables() | {"effects": self._analysis.effects, "vif": self.vif.to_frame}

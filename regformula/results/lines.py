@@ -1,20 +1,21 @@
 """The result for different, parallel and single lines."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from regformula.analyses import laboratory, pairs
-from regformula.analyses.lines import Line, Lines
-from regformula.analyses.study import Study
-from regformula.formula.model import DIFFERENT, PARALLEL, SINGLE, Model
+from regformula.analyses import laboratory, means, regions
+from regformula.analyses.layout import Layout
+from regformula.analyses.lines import LineAnalysis
+from regformula.formula.model import DIFFERENT, PARALLEL, SINGLE
 from regformula.results.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class LineResult(Result, kinds=(DIFFERENT, PARALLEL, SINGLE)):
+class LineResult(Result):
     """A line model, with all that `Result` offers.
 
     Every x that its methods take or give is on the scale of the formula's x, without any centring:
@@ -28,14 +29,10 @@ class LineResult(Result, kinds=(DIFFERENT, PARALLEL, SINGLE)):
     {'slopes': 12.893, 'intercepts': 260.088, 'lines': 165.672}
     """
 
-    _analysis: Line
-
-    @staticmethod
-    def _analyse(study: Study, model: Model) -> Line:
-        return Line(study, model) if model.group is None else Lines(study, model)
+    _analysis: LineAnalysis
 
     def _member(self, kind: str) -> "LineResult":
-        return self if kind == self.kind else LineResult(self._analysis.member(kind))
+        return self if kind == self.kind else LineResult(self._analysis.member(kind), self._family)
 
     @property
     def different(self) -> "LineResult":
@@ -54,7 +51,7 @@ class LineResult(Result, kinds=(DIFFERENT, PARALLEL, SINGLE)):
 
     def slopes(self) -> pd.DataFrame:
         """Give each group's slope."""
-        return self._analysis.slope_table()
+        return means.estimates(self._analysis, Layout(self._analysis, slopes=True))
 
     def means(self, at: Any = None) -> pd.DataFrame:
         """Give each group's mean response at one x: its adjusted mean.
@@ -71,7 +68,7 @@ class LineResult(Result, kinds=(DIFFERENT, PARALLEL, SINGLE)):
         >>> r.means()["estimate"].round(3).to_dict()
         {'After': 3.345, 'Before': 4.91}
         """
-        return self._analysis.mean_table(at)
+        return means.estimates(self._analysis, Layout(self._analysis, at=at))
 
     def slope_differences(self, adjust: str = "tukey", reference: Any = None) -> pd.DataFrame:
         """Compare the slopes of different lines in pairs, the earlier group minus the later.
@@ -83,7 +80,9 @@ class LineResult(Result, kinds=(DIFFERENT, PARALLEL, SINGLE)):
         reference : label, optional
             Compare each other group with this one. Dunnett's method then replaces Tukey's.
         """
-        return pairs.slope_differences(self._analysis, adjust, reference)
+        return means.differences(
+            self._analysis, Layout(self._analysis, slopes=True), adjust, reference
+        )
 
     def gaps(self, at: Any = None, adjust: str = "tukey", reference: Any = None) -> pd.DataFrame:
         """Give the vertical distance between the lines in pairs, at one x.
@@ -103,7 +102,7 @@ class LineResult(Result, kinds=(DIFFERENT, PARALLEL, SINGLE)):
                         estimate  ci_low  ci_high
         After - Before     -2.13   -2.49    -1.77
         """
-        return pairs.gaps(self._analysis, at, adjust, reference)
+        return means.differences(self._analysis, Layout(self._analysis, at=at), adjust, reference)
 
     def regions(self, simultaneous: bool = False) -> pd.DataFrame:
         """Find, for each pair, the x at which the lines differ significantly (Johnson-Neyman).
@@ -119,7 +118,7 @@ class LineResult(Result, kinds=(DIFFERENT, PARALLEL, SINGLE)):
             The limits ``low`` and ``high``, and where the lines ``differ``: ``"inside"`` or
             ``"outside"`` the limits, ``"nowhere"`` or ``"everywhere"``.
         """
-        return pairs.regions(self._analysis, simultaneous)
+        return regions.regions(self._analysis, simultaneous)
 
     def crossing(
         self, y: float, interval: str = "prediction", weight: float | None = None
@@ -221,6 +220,10 @@ class LineResult(Result, kinds=(DIFFERENT, PARALLEL, SINGLE)):
         from regformula.plots.lines import plot_difference
 
         return plot_difference(self._analysis, groups, simultaneous, ax)
+
+    def _tables(self) -> dict[str, Callable[[], pd.DataFrame]]:
+        names = ("slopes", "means", "slope_differences", "gaps")
+        return super()._tables() | {name: getattr(self, name) for name in names}
 
     def _can_plot(self) -> bool:
         return bool(self._analysis.fit.estimable(self._analysis.heights(0.0)).all())

@@ -1,29 +1,28 @@
 """What every fitted model offers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
+from itertools import count
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import pandas as pd
 
-from regformula.analyses import constraints, diagnostics, export, prediction, tables
+from regformula.analyses import contrasts, diagnostics, export, prediction, tables
 from regformula.analyses.analysis import Analysis
-from regformula.analyses.notes import analysis_notes
-from regformula.analyses.study import Study
 from regformula.errors import NotOnThisModelError, RegformulaError, unknown
-from regformula.formula.model import GENERAL, Model, recognise, without_terms
+from regformula.formula.model import Model, recognise
 from regformula.formula.terms import term_name
 from regformula.report import wording
-from regformula.report.blocks import Block, Picture
+from regformula.report.blocks import Block, Heading, Picture
 from regformula.report.document import Document
-from regformula.report.overview import overview
-from regformula.report.steps import steps
 from regformula.working import checker, marking
-from regformula.working.choice import graph_of
-from regformula.working.graph import Graph
+from regformula.working.general import Working
+from regformula.working.general_steps import contrast_steps
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from regformula.results.families import Family
 
 
 class Immutable:
@@ -54,24 +53,15 @@ class Result(Immutable):
     species:sex   2       8.76
     """
 
-    _by_kind: ClassVar[dict[str, type["Result"]]] = {}
     _analysis: Analysis
+    _family: "Family"
 
-    def __init__(self, analysis: Analysis) -> None:
-        vars(self)["_analysis"] = analysis
+    def __init__(self, analysis: Analysis, family: "Family") -> None:
+        vars(self).update(_analysis=analysis, _family=family)
 
-    def __init_subclass__(cls, kinds: tuple[str, ...] = ()) -> None:
-        cls._by_kind.update(dict.fromkeys(kinds, cls))
-
-    @staticmethod
-    def _analyse(study: Study, model: Model) -> Analysis:
-        return Analysis(study, model)
-
-    @classmethod
-    def _of(cls, study: Study, model: Model) -> "Result":
-        """Fit a model, as the class of result that suits its kind."""
-        suited = cls._by_kind.get(model.kind, Result)
-        return suited(suited._analyse(study.covering(model), model))
+    def _relative(self, model: Model) -> "Result":
+        """Fit another model to the same rows."""
+        return self._family.result_of(self._analysis.problem, model)
 
     @property
     def kind(self) -> str:
@@ -106,12 +96,12 @@ class Result(Immutable):
     @property
     def r_squared(self) -> float:
         """R², about the mean, or about zero for a model with no constant."""
-        return self._analysis.study.r_squared(self._analysis.model)
+        return self._analysis.problem.r_squared(self._analysis.model)
 
     @property
     def notes(self) -> list[str]:
         """What was done to the data: dropped rows, centring, units and the like."""
-        return analysis_notes(self._analysis)
+        return self._analysis.notes()
 
     @property
     def cautions(self) -> list[str]:
@@ -131,7 +121,7 @@ class Result(Immutable):
     @property
     def models(self) -> pd.DataFrame:
         """The family of models that the tests compare."""
-        return tables.models_table(self._analysis.study, self._analysis.models)
+        return tables.models_table(self._analysis.problem, self._analysis.models)
 
     @property
     def tests(self) -> pd.DataFrame:
@@ -142,12 +132,12 @@ class Result(Immutable):
     def chosen(self) -> "Result":
         """The model that the tests lead to, at ``alpha``."""
         model = self._analysis.chosen
-        return self if model == self._analysis.model else self._of(self._analysis.study, model)
+        return self if model == self._analysis.model else self._relative(model)
 
     @property
     def quantities(self) -> "pd.Series[float]":
         """Every named value in the working. These are the names that `check` takes."""
-        return pd.Series(self._graph.values, name="value")
+        return pd.Series(self._working.graph.values, name="value")
 
     def contrast(self, spec: Any, value: Any = 0) -> pd.DataFrame:
         """Estimate and test linear combinations of the parameters.
@@ -173,8 +163,8 @@ class Result(Immutable):
                        estimate  ci_low  ci_high
         beta1 - beta2    0.1153  0.0509   0.1797
         """
-        return constraints.contrast_table(
-            self._analysis, constraints.read_contrast(self._analysis, spec, value)
+        return contrasts.contrast_table(
+            self._analysis, contrasts.read_contrast(self._analysis, spec, value)
         )
 
     def predict(self, new: Any, interval: str = "confidence") -> pd.DataFrame:
@@ -214,12 +204,12 @@ class Result(Immutable):
         removed = squeezed.get(str(term).replace(" ", "").replace("^", "**"))
         if removed is None:
             raise unknown("term", term, terms)
-        smaller = recognise(without_terms(formula, removed))
+        smaller = recognise(self._analysis.model.without(removed).formula)
         if not smaller.formula.terms:
             raise RegformulaError(f"Without {term} the model has nothing to fit.")
-        if lost := self._analysis.study.withheld(smaller, self._analysis.model):
+        if lost := self._analysis.problem.withheld(smaller, self._analysis.model):
             raise RegformulaError(lost.reason)
-        return self._of(self._analysis.study, smaller)
+        return self._relative(smaller)
 
     def diagnostics(self) -> pd.DataFrame:
         """Give each observation's fitted value, residual, studentised residual and influence.
@@ -243,10 +233,15 @@ class Result(Immutable):
         contrast : optional
             Anything that `contrast` takes, to see that interval worked in matrix form instead.
         """
-        read = None if contrast is None else constraints.read_contrast(self._analysis, contrast)
-        return Document(
-            [*steps(self._analysis, self._graph, read), *self._picture(), *self._closing()]
-        )
+        analysis = self._analysis
+        account = self._family.describe(analysis)
+        if contrast is None:
+            body = self._working.steps()
+        else:
+            body = contrast_steps(analysis, contrasts.read_contrast(analysis, contrast))
+            account = account._replace(conclusion="")
+        title = f"Working. {account.title}"
+        return self._document(account._replace(title=title, body=_numbered(body)))
 
     def check(
         self, answers: Mapping[str, Any] | None = None, /, *, digits: int = 4, **named: Any
@@ -276,7 +271,7 @@ class Result(Immutable):
         if answers is not None and not hasattr(answers, "items"):
             raise RegformulaError("Give each answer by name, as in check(beta1=1.79).")
         named = named if answers is None else {**answers, **named}
-        return checker.check(self._graph, named, checker.checked_digits(digits))
+        return checker.check(self._working.graph, named, checker.checked_digits(digits))
 
     def mark(self, answers: Any, digits: int = 4) -> pd.DataFrame:
         """Check a whole class.
@@ -302,11 +297,11 @@ class Result(Immutable):
         >>> r.mark({"student": ["s1", "s2"], "beta1": ["1.79", "1.843"]})["beta1"].tolist()
         ['right', 'wrong']
         """
-        return marking.mark_class(self._graph, answers, checker.checked_digits(digits))
+        return marking.mark_class(self._working.graph, answers, checker.checked_digits(digits))
 
     def report(self) -> Document:
         """Give the printed analysis as a document, which can be saved in several formats."""
-        return Document([*overview(self._analysis), *self._picture(), *self._closing()])
+        return self._document(self._family.describe(self._analysis))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the response against its fitted values, and return the Axes."""
@@ -332,21 +327,19 @@ class Result(Immutable):
         return export.to_statsmodels(self._analysis)
 
     @cached_property
-    def _graph(self) -> Graph:
-        return graph_of(self._analysis)
+    def _working(self) -> Working:
+        return self._family.work(self._analysis)
 
     @cached_property
     def _cautions(self) -> list[str]:
         return diagnostics.cautions(self._analysis)
 
-    def _closing(self) -> Iterator[Block]:
-        return wording.closing(self._cautions, self.notes)
-
-    def _picture(self) -> list[Block]:
-        sample = self._analysis.study.sample
-        if sample is None or sample.source.whole is None or not self._can_plot():
-            return []
-        return [Picture(partial(self._image, "png"), f"Plot of {self.formula}")]
+    def _document(self, account: wording.Account, picture: bool = True) -> Document:
+        sample = self._analysis.problem.sample
+        blocks = list(account.blocks(self._analysis))
+        if picture and sample is not None and sample.whole is not None and self._can_plot():
+            blocks.append(Picture(partial(self._image, "png"), f"Plot of {self.formula}"))
+        return Document([*blocks, *wording.closing(self._cautions, self.notes)])
 
     def _can_plot(self) -> bool:
         return True
@@ -356,22 +349,31 @@ class Result(Immutable):
 
         return rendered(self.plot, form)
 
+    def _tables(self) -> dict[str, Callable[[], pd.DataFrame]]:
+        """Name every table that needs no argument."""
+        names = ("parameters", "models", "tests", "coefficients")
+        return {name: partial(getattr, self, name) for name in names}
+
     def __repr__(self) -> str:
         return self.report().to_text()
 
     def _repr_html_(self) -> str:
-        return Document([*overview(self._analysis), *self._closing()])._repr_html_()
+        return self._document(self._family.describe(self._analysis), picture=False)._repr_html_()
 
     if not TYPE_CHECKING:  # type checkers should still catch a misspelt name
 
         def __getattr__(self, name: str) -> NoReturn:
-            owners = [kind for kind, cls in self._by_kind.items() if hasattr(cls, name)]
-            if not owners or name.startswith("_") or hasattr(type(self), name):
+            is_own = name.startswith("_") or hasattr(type(self), name)
+            if is_own or not (kinds := self._family.kinds_with(name)):
                 return object.__getattribute__(self, name)
-            hint = " If the formula has lines among other terms, name their group=." * (
-                self.kind == GENERAL
-            )
+            hint = " If the formula has lines among other terms, name their group=."
             raise NotOnThisModelError(
-                f"{name} is for these kinds of model: {', '.join(owners)}. {self.formula} is "
-                f"{self.kind}.{hint}"
+                f"{name} is for these kinds of model: {', '.join(kinds)}. {self.formula} is "
+                f"{self.kind}.{hint * (type(self) is Result)}"
             )
+
+
+def _numbered(blocks: Iterable[Block]) -> Iterator[Block]:
+    numbers = count(1)
+    for block in blocks:
+        yield Heading(f"{next(numbers)}. {block.text}") if isinstance(block, Heading) else block

@@ -15,7 +15,7 @@ from tabulate import tabulate
 from regformula.analyses.tables import table
 from regformula.errors import RegformulaError, listed, unknown
 from regformula.working.bounds import Bounded
-from regformula.working.graph import Graph, Reckoning
+from regformula.working.graph import Graph, HandCalculation
 
 _PARTNERS = re.compile(r"(_low|_high|\d)$")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.ASCII | re.IGNORECASE)
@@ -221,11 +221,11 @@ class _Judge:
             else "work it out again from the data"
         )
 
-    def reached(self, fixed: Mapping[str, Bounded], mirrored: bool) -> Reckoning | None:
+    def reached(self, fixed: Mapping[str, Bounded], mirrored: bool) -> HandCalculation | None:
         """Find a right route that leads to the answer."""
         routes = self.graph.routes
         for route in ({}, *routes, ChainMap(*map(dict, routes))):
-            way = Reckoning(self.graph, self.digits, route, fixed, mirrored)
+            way = HandCalculation(self.graph, self.digits, route, fixed, mirrored)
             if self.answer.miss(way.value(self.name)) <= 1:
                 return way
         return None
@@ -244,7 +244,7 @@ class _Judge:
 
     def _slips(self) -> Iterator[tuple[float, int, str]]:
         """Find the known slips that give the answer, to be ranked by nearness, then simplicity."""
-        usual = Reckoning(self.graph, self.digits, {}, {})
+        usual = HandCalculation(self.graph, self.digits, {}, {})
         usual.value(self.name)
         starts = [(self.earlier, False), ({}, False), ({}, True)][
             not self.earlier : 2 + bool(self.graph.mirror)
@@ -253,9 +253,9 @@ class _Judge:
             if usual.used.isdisjoint(slip.formulas):
                 continue
             for fixed, mirrored in starts:
-                value = Reckoning(self.graph, self.digits, slip.formulas, fixed, mirrored).value(
-                    self.name
-                )
+                value = HandCalculation(
+                    self.graph, self.digits, slip.formulas, fixed, mirrored
+                ).value(self.name)
                 # A slip explains an answer only by landing near it, not by having loose bounds.
                 distance = abs(value.value / self.answer.value - 1)
                 if distance <= 0.05 and self.answer.miss(value) <= 1:

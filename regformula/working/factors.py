@@ -3,9 +3,12 @@
 import decimal
 import operator
 from decimal import Decimal
+from functools import partial
 
-from regformula.analyses.factors import Factors
+from regformula.analyses.factors import TwoFactorAnalysis
 from regformula.working.critical import add_df_slips, define_f, define_t
+from regformula.working.factors_steps import two_factor_steps
+from regformula.working.general import Working, general_working, hand_formulas_fail
 from regformula.working.graph import PRECISE, Graph, unless_noise
 
 _VARIABLES = {"1": "x1bar", "2": "x2bar", "y": "ybar"}
@@ -13,16 +16,18 @@ _PAIRS = ("11", "12", "22", "1y", "2y", "yy")
 _EACH_WITH_OTHER = (("1", "2"), ("2", "1"))
 
 
-def two_factor_graph(analysis: Factors) -> Graph:
+def two_factor_working(analysis: TwoFactorAnalysis) -> Working:
     """Build the working for y ~ x1 + x2."""
+    if hand_formulas_fail(analysis):
+        return general_working(analysis)
     graph = Graph()
     _sums(graph, analysis)
     _estimates(graph)
     _tests(graph, analysis)
-    return graph
+    return Working(graph, partial(two_factor_steps, analysis, graph))
 
 
-def _sums(graph: Graph, analysis: Factors) -> None:
+def _sums(graph: Graph, analysis: TwoFactorAnalysis) -> None:
     means, factor = analysis.centred
     graph.give("n", "n", analysis.fit.n, whole=True)
     rows = factor[:2] if analysis.fit.exact else factor
@@ -89,7 +94,7 @@ def _estimates(graph: Graph) -> None:
     graph.routes.append({f"RSS{j}_alone": f"Syy - slope{j}_alone * S{j}y" for j in "12"})
 
 
-def _tests(graph: Graph, analysis: Factors) -> None:
+def _tests(graph: Graph, analysis: TwoFactorAnalysis) -> None:
     options = analysis.options
     graph.define("RSS", r"\mathrm{RSS}", "Syy - beta1 * S1y - beta2 * S2y")
     graph.slip(

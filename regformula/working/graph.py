@@ -121,7 +121,7 @@ def _exact(node: ast.expr, known: Mapping[str, Decimal]) -> Decimal:
     return Decimal(ast.unparse(node))
 
 
-class Reckoning:
+class HandCalculation:
     """One way of working through a graph by hand, rounding after every operation."""
 
     def __init__(

@@ -3,34 +3,39 @@
 import decimal
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 
-from regformula.analyses.lines import Line
+from regformula.analyses.lines import LineAnalysis
 from regformula.formula.model import DIFFERENT, PARALLEL, SINGLE
 from regformula.working.critical import add_df_slips, define_f, define_t
+from regformula.working.general import Working, general_working, hand_formulas_fail
 from regformula.working.graph import PRECISE, Graph, unless_noise
+from regformula.working.lines_steps import line_steps
 
 _SUMS = ("n", "w", "xbar", "ybar", "Sxx", "Sxy", "Syy")
 
 
-def lines_graph(line: Line) -> Graph:
+def lines_working(line: LineAnalysis) -> Working:
     """Build the working for a line model and its family."""
-    working = _Working(line)
+    if line.model.nuisance or hand_formulas_fail(line):
+        return general_working(line)
+    working = _Formulas(line)
     with decimal.localcontext(PRECISE):
         working.group_sums()
     if line.model.group is None:
         working.one_line()
     else:
         working.family()
-    return working.graph
+    return Working(working.graph, partial(line_steps, line, working.graph))
 
 
-class _Working:
-    def __init__(self, line: Line) -> None:
+class _Formulas:
+    def __init__(self, line: LineAnalysis) -> None:
         self.graph = Graph()
         self._line = line
         self._k = len(line.sums.levels)
         self._numbers = [""] if line.model.group is None else [str(i + 1) for i in range(self._k)]
-        self._w = "n" if line.study.weights is None else "w"
+        self._w = "n" if line.problem.weights is None else "w"
         self._level, self._alpha = line.options.level, line.options.alpha
 
     def _total(self, term: str) -> str:
@@ -43,9 +48,9 @@ class _Working:
     def group_sums(self) -> None:
         graph, sums, w = self.graph, self._line.sums, self._w
         different = self._line.model.group and self._line.model.as_kind(DIFFERENT)
-        study = self._line.study
+        problem = self._line.problem
         exact = self._line.fit.exact or (
-            different and not study.obstacle(different) and study.fit(different).exact
+            different and not problem.obstacle(different) and problem.plain_fit(different).exact
         )
         for g, i in enumerate(self._numbers):
             root, along = Decimal(sums.root_sxx[g]), Decimal(sums.along_x[g])
@@ -199,7 +204,7 @@ class _Working:
                     "the value of t was given where F = t² is wanted",
                     F_slopes="sqrt((slope_diff / slope_diff_se) ** 2)",
                 )
-        if k > 2 or self._line.study.lost:
+        if k > 2 or self._line.problem.lost:
             return
         define_t(graph, "t_crit_parallel", "df_parallel", self._level)
         graph.define("gap", "g", "ybar1 - ybar2 + beta * (xbar2 - xbar1)")

@@ -1,0 +1,246 @@
+"""Predictions on a grid of predictor values, averaged over whatever was not asked about.
+
+For y ~ a * b + log(x), the adjusted mean of a = "lo" is the prediction at each level of b, with x
+at its mean, averaged with equal weights. A prediction is a sum over terms, so each term is averaged
+over its own variables alone: a:b over b, and log(x) over nothing. The whole grid is never built.
+
+A variable is an expression that is set directly: a factor, by the positions of its levels, or else
+a numeric column or term, by its values.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from math import prod
+from numbers import Real
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from regformula.analyses.nesting import Nest, find_nests, linked
+from regformula.arrays import Array
+from regformula.data.batch import Batch
+from regformula.data.columns import Labels, RowNames
+from regformula.engine.sample import FindFewValues, MeasureSpread
+from regformula.errors import RegformulaError
+from regformula.formula.coding import Subterm
+from regformula.formula.evaluate import ModelFrame
+from regformula.formula.functions import OWN
+from regformula.formula.terms import Call, Constant, Expression, Name, calls, columns_of, walk
+from regformula.inference.functions import LinearFunctions
+from regformula.inference.linear_fit import LinearFit
+from regformula.prepare.problem import Problem
+
+Settings: TypeAlias = Mapping[Expression, Array]
+
+_COLUMNS_CROSSED = 8
+
+
+class _Points(NamedTuple):
+    """The points at which one term is evaluated, for each distinct row that is asked for."""
+
+    values: Settings
+    weights: Array  # distinct rows x points; zero where a row has fewer points than another
+    distinct: Array | slice  # the distinct row behind each row that is asked for
+
+    def average(self, columns: Array) -> Array:
+        """Average columns that have a row for each point."""
+        by_row = columns.reshape(*self.weights.shape, -1)
+        return np.asarray(np.einsum("up,upc->uc", self.weights, by_row)[self.distinct])
+
+
+class Grid:
+    """The values of a model's variables: those in `settings`, or else their defaults."""
+
+    def __init__(self, problem: Problem, fit: LinearFit, settings: Settings) -> None:
+        self._problem = problem
+        self._fit = fit
+        self._design = fit.design
+        self._levels = problem.summary.levels
+        self._settings = settings
+        self._defaults: dict[Expression, Array] = {}
+
+    def functions(self, rows: Settings, slope: Expression | None = None) -> LinearFunctions:
+        """Give the mean in each of some rows of settings, or its derivative by one variable."""
+        design, count = self._design, max(map(len, rows.values()), default=1)
+        shared = np.zeros((count, design.width))
+        for subterm, place in design.places:
+            variables = self.variables((m.factor.expression for m in subterm.factors), rows)
+            if slope is None or slope in variables:
+                points = self._points(variables, rows)
+                shared[:, place] = points.average(self._columns(subterm, points.values, slope))
+        if slope is None:
+            shared -= design.shift
+        return LinearFunctions(*self._local(rows, count, slope), shared, np.zeros(count))
+
+    def variables(self, expressions: Iterable[Expression], given: Settings) -> list[Expression]:
+        """List the variables that some expressions depend on."""
+        return list(dict.fromkeys(v for e in expressions for v in self._inputs(e, given)))
+
+    def values(self, variable: Expression) -> Array:
+        """Give the values over which a variable is averaged.
+
+        A numeric column stands at its mean, unless it has only two values, as emmeans has it.
+        """
+        if variable in self._settings:
+            return self._settings[variable]
+        if variable in self._levels:
+            return np.arange(len(self._levels[variable]))
+        if variable not in self._defaults:
+            assert isinstance(variable, Name)
+            sample = self._problem.rows(f"The mean of {variable.name}")
+            few = sample.run(FindFewValues(variable.name))
+            found = sorted(few) if len(few) == 2 else [sample.run(MeasureSpread(variable)).mean]
+            self._defaults[variable] = np.array(found, dtype=float)
+        return self._defaults[variable]
+
+    @cached_property
+    def nests(self) -> list[Nest]:
+        """The factors whose levels belong to those of others."""
+        return find_nests(self._problem, self._fit)
+
+    def evaluate(self, expression: Expression, values: Settings) -> Array:
+        """Give an expression's values, or a factor's codes, at some points."""
+        if expression in values:
+            return values[expression]
+        count = max(map(len, values.values()), default=1)
+        if not self._inputs(expression, values):
+            return np.tile(self._mean_over_rows(expression), (count, 1))
+        known: dict[Expression, Array | Labels] = dict(values)
+        for factor in self._levels.keys() & values.keys():
+            known[factor] = Labels(values[factor], self._levels[factor])
+        for column, factor in self._factor_of.items():
+            if factor in values and column not in values:
+                labels = Labels(values[factor], self._levels[factor])
+                numeric = all(isinstance(level, Real) for level in labels.levels)
+                known[column] = labels.decode().astype(float) if numeric else labels
+        self._problem.learn([expression])
+        rows = RowNames(pd.RangeIndex(count))
+        frame = ModelFrame(Batch({}, rows), self._problem.recipe).assuming(known)
+        try:
+            if expression in self._levels:
+                return self._design.summary.codes(frame, expression)
+            return frame.numbers(expression)
+        except RegformulaError as error:
+            name = self._problem.recipe.name(expression)
+            raise RegformulaError(f"{name} has no value there. Choose others with at=.") from error
+
+    @cached_property
+    def _factor_of(self) -> dict[Name, Expression]:
+        """The factors whose levels are simply the values of a column."""
+        factors = (factor for factor in self._levels if isinstance(factor, Call))
+        return {factor.args[0]: factor for factor in factors if isinstance(factor.args[0], Name)}
+
+    @cached_property
+    def _numeric_columns(self) -> set[Expression]:
+        parts = self._design.variables.parts
+        return set(map(Name, columns_of(*(member for part in parts for member in part))))
+
+    def _inputs(self, expression: Expression, given: Settings) -> list[Expression]:
+        """List the variables behind an expression. With none, it stands at its mean."""
+        if expression in given or expression in self._settings:
+            return [expression]
+        if isinstance(expression, Constant):
+            return []
+        if isinstance(expression, Name):
+            return [self._factor_of.get(expression, expression)]
+        columns = [Name(name) for name in columns_of(expression)]
+        is_set = any(part in given or part in self._settings for part in walk(expression))
+        if expression in self._levels:  # I(x > 0) follows x, if x has a value of its own
+            follows = is_set or not self._numeric_columns.isdisjoint(columns)
+            if not follows or expression in self._factor_of.values():
+                return [expression]
+        elif not self._is_computable(expression, is_set):
+            return []
+        return self.variables(expression.args, given)
+
+    def _is_computable(self, call: Call, is_set: bool) -> bool:
+        sample, columns = self._problem.sample, columns_of(call)
+        if sample is None:
+            return True
+        if not all(sample.is_numeric(name) or Name(name) in self._factor_of for name in columns):
+            return calls(call, "C")
+        own = [p for p in walk(call) if isinstance(p, Call) and p.function.startswith(OWN)]
+        for function in own if is_set else ():
+            sample.first.require_row_by_row(function)
+        return is_set or not (own or len(columns) > _COLUMNS_CROSSED)
+
+    def _mean_over_rows(self, expression: Expression) -> Array:
+        total = self._problem.rows("A mean").fold(
+            lambda frame: frame.numbers(expression).sum(axis=0), lambda parts: np.sum(parts, axis=0)
+        )
+        return np.asarray(total / self._fit.n)
+
+    def _points(self, variables: Sequence[Expression], rows: Settings) -> _Points:
+        """Cross the distinct rows with the values of the variables that they leave open."""
+        nests = linked(self.nests, variables, {*rows, *self._settings})
+        variables = list(dict.fromkeys([*variables, *(f for nest in nests for f in nest.factors)]))
+        given = {variable: rows[variable] for variable in variables if variable in rows}
+        free = {variable: self.values(variable) for variable in variables if variable not in rows}
+        size = prod(map(len, free.values()))
+        distinct: Array | slice = slice(None)
+        if given and size > 1:
+            table = np.column_stack(list(given.values()))
+            _, firsts, inverse = np.unique(table, True, True, axis=0)
+            given, distinct = {v: column[firsts] for v, column in given.items()}, inverse.ravel()
+        count = max(map(len, given.values()), default=1)
+        values = {variable: np.repeat(column, size) for variable, column in given.items()}
+        crossed = np.meshgrid(*free.values(), indexing="ij") if free else ()
+        values |= {
+            v: np.tile(column.ravel(), count) for v, column in zip(free, crossed, strict=True)
+        }
+        if not nests:
+            return _Points(values, np.full((count, size), 1 / size), distinct)
+        weights = np.prod([nest.shares(values) for nest in nests], axis=0).reshape(count, size)
+        used = np.argsort(weights == 0, axis=1)[:, : max(1, (weights > 0).sum(axis=1).max())]
+        places = (used + size * np.arange(count)[:, None]).ravel()
+        weights = np.take_along_axis(weights, used, axis=1)
+        with np.errstate(invalid="ignore"):
+            weights /= weights.sum(axis=1, keepdims=True)
+        return _Points({v: column[places] for v, column in values.items()}, weights, distinct)
+
+    def _columns(self, subterm: Subterm, values: Settings, slope: Expression | None) -> Array:
+        """Give a subterm's columns at some points, or their derivative by the product rule."""
+        product, derivative = np.ones((1, 1)), np.zeros((1, 1))
+        for member, picks in subterm.picks():
+            expression = member.factor.expression
+            own, change = self.evaluate(expression, values), np.zeros((1, 1))
+            if member.factor.categorical:
+                own = member.contrast[0][own]
+            elif slope is not None:
+                change = self._derivative(expression, values, slope)[:, picks % own[0].size]
+            own = own.reshape(len(own), -1)[:, picks]
+            product, derivative = product * own, derivative * own + product * change
+        return product if slope is None else derivative
+
+    def _derivative(self, expression: Expression, values: Settings, slope: Expression) -> Array:
+        if expression == slope or slope not in self._inputs(expression, values):
+            width = self._problem.summary.widths[expression]
+            return np.full((1, width), float(expression == slope))
+        x, spread = values[slope], self._problem.rows("A slope").run(MeasureSpread(slope))
+        scale = spread.high[0] - spread.low[0]
+        if spread.low[0] * spread.high[0] > 0:  # a log or a root changes fastest near zero
+            scale = np.minimum(scale, np.abs(x) + (x == 0) * scale)
+        ends = [x + sign * 1e-5 * scale for sign in (-1, 1)]
+        low, high = (self.evaluate(expression, {**values, slope: end}) for end in ends)
+        return np.asarray((high - low).reshape(len(x), -1) / (ends[1] - ends[0])[:, None])
+
+    def _local(self, rows: Settings, count: int, slope: Expression | None) -> tuple[Array, Array]:
+        """Give the groups that each row touches, and its weights on their own columns."""
+        design = self._design
+        own = [factor.expression for factor in (design.group, design.slope) if factor]
+        points = self._points(self.variables(own, rows), rows)
+        shape = points.weights.shape
+        groups = self.evaluate(own[0], points.values) if own else np.zeros(1, np.intp)
+        local = np.full((len(groups), len(design.local)), float(slope is None))
+        if design.slope is not None and slope is None:
+            x = self.evaluate(own[1], points.values)
+            local[:, 1] = x.ravel() - design.summary.origin[design.local[1]]
+        elif design.slope is not None and slope is not None:
+            local[:, 1] = self._derivative(own[1], points.values, slope).ravel()
+        local = (local.reshape(*shape, -1) * points.weights[:, :, None])[points.distinct]
+        groups = groups.reshape(shape)[points.distinct]
+        return (
+            np.broadcast_to(groups, (count, shape[1])),
+            np.broadcast_to(local, (count, *local.shape[1:])),
+        )

@@ -1,0 +1,168 @@
+"""Tables of adjusted means and slopes, and of their differences in pairs."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regformula.analyses.analysis import Analysis
+from regformula.analyses.group_sums import UNGROUPED
+from regformula.analyses.layout import Layout
+from regformula.analyses.pairs import Combination, Pairs, adjustment, require_few_pairs
+from regformula.analyses.scales import to_ratios, to_response
+from regformula.analyses.tables import table
+from regformula.data.columns import label_index
+from regformula.errors import RegformulaError, listed, require_choice
+from regformula.formula.terms import Expression, Name
+from regformula.inference.adjust import adjusted
+from regformula.inference.functions import LinearFunctions
+from regformula.inference.linear_fit import Estimates, joined
+
+_NOT_ESTIMABLE = "not estimable: a combination of levels has no data"
+
+
+def estimates(analysis: Analysis, layout: Layout, scale: str = "model") -> pd.DataFrame:
+    """Tabulate the mean, or the slope, in each row of a layout."""
+    require_choice("scale", scale, ("model", "response"))
+    keys = [*layout.by, *layout.of]
+    _require_common_scale(analysis, layout, keys)
+    columns = analysis.t_test(layout.grid.functions(layout.rows, layout.slope))
+    whose = "this group's" if analysis.model.groups in layout.of else "the"
+    outside = _outside(analysis, layout)
+    notes = [[f"{name} is outside {whose} data" * out for out in rows] for name, rows in outside]
+    notes.append([_NOT_ESTIMABLE * bool(gap) for gap in np.isnan(columns["estimate"])])
+    if scale == "response":
+        columns = to_response(analysis.model.formula.response, columns)
+    index = _index([layout.labels(key) for key in keys], list(map(layout.name, keys)))
+    return _described(analysis, layout, columns, index, notes)
+
+
+def differences(
+    analysis: Analysis, layout: Layout, adjust: str, reference: Any, scale: str = "model"
+) -> pd.DataFrame:
+    """Tabulate the differences between the rows of a layout, within each level of `by`."""
+    require_choice("scale", scale, ("model", "response"))
+    _require_common_scale(analysis, layout, layout.of)
+    analysis.require_differences(layout.of, layout.slope)
+    if not layout.of:
+        raise RegformulaError("The model has no factor whose levels could be compared.")
+    labels: Sequence[Hashable] = layout.labels(layout.of[0])
+    if len(layout.of) > 1:
+        labels = list(map(Combination, zip(*map(layout.labels, layout.of), strict=True)))
+    families = [
+        (rows, Pairs.of(labels[rows], reference))
+        for rows in _levels_of_by(layout, len(labels))
+        if rows.stop - rows.start > 1
+    ]
+    if not families:
+        raise RegformulaError(f"There is only one level of {layout.name(layout.of[0])} to compare.")
+    require_few_pairs(sum(len(pairs) for _, pairs in families), len(labels))
+    method = adjustment(adjust, reference, max(len(pairs) for _, pairs in families))
+    left, right = (
+        np.concatenate([rows.start + getattr(pairs, side) for rows, pairs in families])
+        for side in ("left", "right")
+    )
+    pairs = Pairs(labels, left, right)
+    functions = layout.grid.functions(layout.rows, layout.slope)
+    columns = _compared(analysis, functions, pairs, [len(own) for _, own in families], method)
+    notes = [_outside_pairs(name, rows, pairs) for name, rows in _outside(analysis, layout)]
+    notes.append([_NOT_ESTIMABLE * bool(gap) for gap in np.isnan(columns["estimate"])])
+    if scale == "response":
+        columns, note = to_ratios(analysis.model.formula.response, columns)
+        notes.append([note] * len(pairs))
+    by = [layout.labels(key, layout.rows[key][left]) for key in layout.by]
+    names = [*map(layout.name, layout.by), None]
+    index = _index([*by, pairs.labels("/" if scale == "response" else "-")], names)
+    shown = "holm (bonferroni intervals)" if method == "holm" else method
+    return _described(analysis, layout, {**columns, "adjust": shown}, index, notes)
+
+
+def _compared(
+    analysis: Analysis, functions: LinearFunctions, pairs: Pairs, sizes: list[int], method: str
+) -> Estimates:
+    """Test all the pairs, and adjust each run of so many as one family."""
+    gaps = pairs.differences(functions)
+    columns = analysis.t_test(gaps)
+
+    def family(rows: slice) -> Estimates:
+        own = {name: column[rows] for name, column in columns.items()}
+        tested = ~np.isnan(own["p_value"])
+        groups = len(np.union1d(pairs.left[rows][tested], pairs.right[rows][tested]))
+        level = analysis.options.level
+        return adjusted(own, method, level, groups, lambda: analysis.fit.covariance(gaps[rows]))
+
+    return joined(family(slice(*ends)) for ends in pairwise(np.cumsum([0, *sizes])))
+
+
+def _levels_of_by(layout: Layout, count: int) -> list[slice]:
+    changes = np.zeros(count - 1, dtype=bool)
+    for key in layout.by:
+        changes |= np.diff(layout.rows[key]) != 0
+    return [slice(*ends) for ends in pairwise([0, *(np.flatnonzero(changes) + 1).tolist(), count])]
+
+
+def _require_common_scale(analysis: Analysis, layout: Layout, keys: Sequence[Expression]) -> None:
+    for lost in analysis.problem.lost if layout.slope is None else ():
+        if lost.group.expression in keys:
+            raise RegformulaError(lost.reason)
+
+
+def _outside(analysis: Analysis, layout: Layout) -> list[tuple[str, list[bool]]]:
+    """Say for each numeric variable that is set whether each row lies outside its data."""
+    count, found = max(map(len, layout.rows.values()), default=1), []
+    chosen = {*layout.given, *analysis.settings} - analysis.problem.summary.levels.keys()
+    for variable, values in [*layout.rows.items(), *layout.others.items()]:
+        if variable in chosen:
+            ends = [values] if variable in layout.rows else [values.min(), values.max()]
+            outside = np.any([analysis.outside(variable, end, layout.rows) for end in ends], axis=0)
+            found.append((layout.name(variable), np.broadcast_to(outside, count).tolist()))
+    return found
+
+
+def _outside_pairs(name: str, outside: list[bool], pairs: Pairs) -> list[str]:
+    notes = [""] * len(pairs)
+    flags = np.array(outside)
+    for i in np.flatnonzero(flags[pairs.left] | flags[pairs.right]).tolist():
+        levels = [pairs.levels[row] for row in (pairs.left[i], pairs.right[i]) if outside[row]]
+        notes[i] = f"{name} is outside the data of {listed(levels)}"
+    return notes
+
+
+def _index(labels: Sequence[Sequence[Hashable]], names: Sequence[str | None]) -> pd.Index:
+    if len(labels) > 1:
+        arrays = [label_index(column) for column in labels]
+        levels = [array.unique() for array in arrays]  # in their own order, so it counts as sorted
+        codes = [level.get_indexer(array) for level, array in zip(levels, arrays, strict=True)]
+        return pd.MultiIndex(levels, codes, names=names)  # type: ignore[arg-type]
+    return label_index(labels[0], names[0]) if labels else label_index([UNGROUPED])
+
+
+def _described(
+    analysis: Analysis,
+    layout: Layout,
+    columns: dict[str, Any],
+    index: pd.Index,
+    notes: Iterable[Sequence[str]],
+) -> pd.DataFrame:
+    """Build a table that says where the other variables were held, and which were averaged."""
+    held, averaged = [], []
+    for variable, values in layout.others.items():
+        name, labels = layout.name(variable), layout.labels(variable, values)
+        shown = [f"{label:.6g}" if isinstance(label, float) else str(label) for label in labels]
+        if len(values) > 1:
+            averaged.append(f"{name} ({', '.join(shown)})" if variable in layout.given else name)
+        elif variable in analysis.settings:
+            columns = {"at": float(values[0]), **columns}
+            held += [] if isinstance(variable, Name) else [f"{name} = {shown[0]}"]
+        else:
+            held.append(f"{name} = {shown[0]}")
+    said = {"held": ", ".join(held), "averaged_over": ", ".join(averaged)}
+    warnings = dict.fromkeys(
+        f"{layout.name(a)} interacts with {layout.name(b)}, so the average may mislead: try "
+        f"by={layout.name(b)!r}"
+        for a, b in layout.interacting()
+    )
+    remarks = ["; ".join(filter(None, [*row, *warnings])) for row in zip(*notes, strict=True)]
+    return table(columns | {k: words for k, words in said.items() if words}, index, notes=remarks)

@@ -1,0 +1,64 @@
+"""The rows that a plot shows: all of them, or a random sample and the extremes."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from regformula.analyses.analysis import Analysis
+from regformula.analyses.diagnostics import LARGE_COOKS_DISTANCE, batch_diagnostics
+from regformula.analyses.lines import LineAnalysis
+from regformula.arrays import Array
+from regformula.formula.evaluate import ModelFrame
+from regformula.formula.terms import Expression
+from regformula.inference.linear_fit import LinearFit
+
+_DRAWN = 10_000
+_EXTREMES = 50
+_NAMED = 5
+
+
+def drawn_points(analysis: Analysis, variables: Sequence[Expression] = ()) -> pd.DataFrame:
+    """Give diagnostics, `quantile`, `name`, and some variables' values or codes as 0, 1, ...."""
+    work = partial(_batch_points, analysis.fit, variables)
+    return analysis.problem.rows("A plot").tabulate(work)
+
+
+def line_points(line: LineAnalysis) -> pd.DataFrame:
+    """Give `x`, `group` and `y`. With nuisance terms, y is what it would be at their average."""
+    found = drawn_points(line, [line.x.expression, *filter(None, [line.model.groups])])
+    groups = found[1].to_numpy() if line.model.group else np.zeros(len(found), np.intp)
+    heights = line.heights(found[0].to_numpy(), groups)
+    line.require_estimable(heights, "The lines' heights")
+    y = line.fit.estimate(heights) + found["residual"].to_numpy()
+    return found.assign(x=found[0], group=groups, y=y)
+
+
+def _batch_points(
+    fit: LinearFit, variables: Sequence[Expression], frame: ModelFrame
+) -> pd.DataFrame:
+    table, summary = batch_diagnostics(fit, frame), fit.design.summary
+    rows: Array = np.arange(len(table))
+    if fit.n > _DRAWN:
+        share, random = len(table) / fit.n, np.random.default_rng(0)
+        rows = random.choice(len(table), int(_DRAWN * share), replace=False, shuffle=False)
+        count = int(np.ceil(_EXTREMES * share))
+        for sizes in np.abs(table[["residual", "leverage"]].to_numpy().T):
+            rows = np.union1d(rows, np.argpartition(sizes, -count)[-count:])
+    ordered = np.sort(table["studentized"].dropna())
+    table = table.iloc[rows].copy()
+    ranks = np.minimum(np.searchsorted(ordered, table["studentized"]), len(ordered) - 1)
+    table["quantile"] = special.ndtri((ranks + 0.5) / max(len(ordered), 1))
+    unusual = (table["studentized"].abs() > 3) | (table["cooks_distance"] > LARGE_COOKS_DISTANCE)
+    names = np.full(len(rows), "", dtype=object)
+    for i in np.flatnonzero(unusual) if unusual.sum() <= _NAMED else ():
+        names[i] = frame.batch.rows.describe(rows[i]).partition(" (")[0]
+    table["name"] = names
+    for position, variable in enumerate(variables):
+        if variable in summary.levels:
+            table[position] = summary.codes(frame, variable)[rows]
+        else:
+            table[position] = frame.numbers(variable)[rows].astype(float)
+    return table

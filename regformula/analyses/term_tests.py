@@ -1,0 +1,94 @@
+"""The test of each term, given every term that does not contain it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from regformula.arrays import Array
+from regformula.formula.model import Model
+from regformula.formula.terms import Formula, Term
+from regformula.inference.functions import LinearFunctions
+from regformula.inference.linear_fit import FTest, LinearFit
+from regformula.inference.nested import f_test, term_outside
+from regformula.prepare.problem import Problem
+
+
+def containing(formula: Formula) -> dict[Term, list[Term]]:
+    """List, for each term but the intercept, the interactions that contain it."""
+    factors = {term: frozenset(f.expression for f in term) for term in formula.terms if term}
+    crossed = [(term, own) for term, own in factors.items() if len(own) > 1]
+    return {term: [t for t, other in crossed if own < other] for term, own in factors.items()}
+
+
+def droppable(formula: Formula) -> list[Term]:
+    """List the terms that no interaction contains."""
+    return [term for term, interactions in containing(formula).items() if not interactions]
+
+
+def own_columns(problem: Problem, model: Model) -> dict[Term, Array]:
+    """Find the terms whose removal is just the removal of their own shared columns.
+
+    Those can be tested on the model's one fit. Any other needs a fit of the model without it.
+    """
+    fit = problem.plain_fit(model)
+    exact = fit.exact or problem.fit(model).exact
+    if exact or fit.reduced.redundant or problem.lost or model.centres_within:
+        return {}
+    places = fit.design.places
+    recoded = {subterm.term for subterm, _ in places if any(f.full for f in subterm.factors)}
+    if () not in model.formula.terms:  # some factor carries the constant
+        recoded |= {term for term in model.formula.terms if all(f.categorical for f in term)}
+    return {s.term: np.arange(at.start, at.stop) for s, at in places if s.term not in recoded}
+
+
+def test_terms(
+    problem: Problem, model: Model, terms: Sequence[Term], judge: Model | None = None
+) -> dict[Term, FTest | None]:
+    """Test some terms by the error of the `judge`. One whose test cannot be made gets None."""
+    fit, interactions = problem.fit(model), containing(model.formula)
+    columns, unit = own_columns(problem, model), np.eye(fit.design.width)
+    if judge is not None and not problem.options.cov:
+        fit = fit.using(problem.fit(judge).error)
+    hypotheses, tests = {}, {}
+    for term in terms:
+        larger = interactions[term]
+        if all(member in columns for member in (term, *larger)):
+            given = [columns[member] for member in larger]
+            hypotheses[term] = (unit[np.concatenate([*given, columns[term]])], sum(map(len, given)))
+        else:
+            pair = model.without(term, *larger), model.without(*larger) if larger else model
+            tests[term] = test_by_refitting(problem, *pair, judge or model)
+    tests |= test_shared(fit, hypotheses)
+    return {term: tests[term] for term in terms}
+
+
+def test_shared(
+    fit: LinearFit, hypotheses: Mapping[Term, tuple[Array, int]]
+) -> Mapping[Term, FTest]:
+    """Test rows of weights on the shared columns, each set given some of its first rows."""
+    tests = {}
+    single = {term: rows for term, (rows, _) in hypotheses.items() if len(rows) == 1}
+    if single:  # one call of t_test serves them all, since F is the square of t
+        rows = LinearFunctions.of_shared(fit.design, np.vstack(list(single.values())))
+        found = fit.t_test(rows, 0.95)
+        variance = np.nan if fit.robust is not None else fit.error.variance
+        for term, t, p in zip(single, found["statistic"], found["p_value"], strict=True):
+            tests[term] = FTest(1, fit.error.df, t * t * variance, t * t, p)
+    for term, (weights, given) in hypotheses.items():
+        if term not in single:
+            rows = fit.regression.express(LinearFunctions.of_shared(fit.design, weights))
+            tests[term] = f_test(fit, rows, given)
+    return tests
+
+
+def test_by_refitting(
+    problem: Problem, reduced: Model, larger: Model, judge: Model
+) -> FTest | None:
+    """Test one model against another, unless it is withheld, or is not a smaller part of it."""
+    if problem.withheld(reduced, judge) or problem.obstacle(reduced):
+        return None
+    small, large = problem.plain_fit(reduced), problem.plain_fit(larger)
+    # Without its group x_c is centred afresh, which can take a model outside the larger one.
+    if small.rank >= large.rank or (judge.centres_within and term_outside(small.design, large)):
+        return None
+    return problem.test(reduced, larger, judge)

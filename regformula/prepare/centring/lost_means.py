@@ -1,0 +1,176 @@
+"""Noticing a column that was centred within groups, whose means in those groups are lost."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from regformula.arrays import Array
+from regformula.data.batch import Request
+from regformula.data.columns import Labels
+from regformula.data.source import Source
+from regformula.data.spread import Spread
+from regformula.data.table import Table
+from regformula.engine.sample import FindFewValues, MeasureSpread, Sample
+from regformula.engine.summary import Summary
+from regformula.errors import RegformulaError
+from regformula.formula.evaluate import ModelFrame, Recipe
+from regformula.formula.model import Model
+from regformula.formula.terms import Call, Factor, Name, as_groups, columns_of, quoted
+from regformula.prepare.centring.glimpse import Glimpse, TakeGlimpse
+from regformula.prepare.centring.raw_column import raw_name
+
+_SUGGESTIVE_NAME = re.compile(
+    r"(?i:^xc$|_c$)|(?:(?<![A-Za-z])(?i:c)|(?<=[a-z])C)(?i:ent(?:red|ered))(?![a-z])"
+)
+_CODED_LEVELS = 5
+_BY_CHANCE = 0.002
+_ROWS_REMOVED = 3
+_COLUMNS_SEARCHED = 50
+
+
+@dataclass(frozen=True)
+class LostMeans:
+    """A column that was centred within groups, whose means in those groups are not known."""
+
+    column: str
+    group: Factor
+
+    @property
+    def reason(self) -> str:
+        """Why heights cannot be compared, and the remedy."""
+        return (
+            f"{self.column} looks centred within each group of {self.group.title}, so the groups' "
+            "means of x are lost and the heights of their lines cannot be compared. Use the raw "
+            'column, or give the means as x_means={"A": 3.5, ...}, or x_means=0 if the column is '
+            "already on one scale (on the command line, --x-means)."
+        )
+
+
+def find_lost_means(
+    sample: Sample, summary: Summary, models: Sequence[Model], table: Table
+) -> tuple[list[LostMeans], list[str]]:
+    """Find the columns that look centred within groups, and note each x_c that does not."""
+    lost = [found for model in models for found in _in_model(sample, summary, model, table)]
+    numeric = (f.expression for model in models for f in model.formula.factors if not f.categorical)
+    notes = [
+        f"{column} was taken as written. There is no column {raw} to confirm that it is on one "
+        "scale for all rows, and not centred within groups."
+        for column in filter(sample.is_numeric, columns_of(*numeric))
+        if (raw := raw_name(column))
+        and raw not in table.names
+        and all(found.column != column for found in lost)
+    ]
+    return list(dict.fromkeys(lost)), notes
+
+
+def _in_model(sample: Sample, summary: Summary, model: Model, table: Table) -> Iterator[LostMeans]:
+    factors = model.formula.factors
+    groups = [model.group] if model.group else [f for f in factors if f.categorical]
+    x = [] if model.x is None else columns_of(model.raw_x.expression)
+    grouping = columns_of(*(group.expression for group in groups))
+    numeric = columns_of(*(factor.expression for factor in factors if not factor.categorical))
+    for column in filter(sample.is_numeric, numeric if groups else filter(raw_name, x)):
+        glimpse = sample.run(TakeGlimpse(column))
+        if column in grouping or not glimpse.has_both_signs:
+            continue
+        if not groups and raw_name(column) not in table.names:
+            _refuse_pooling(sample, table, column)
+        # The -1, 0 and 1 of a design have a mean of zero in every block.
+        if (
+            column in x
+            or raw_name(column)
+            or len(sample.run(FindFewValues(column))) > _CODED_LEVELS
+        ):
+            for group in groups:
+                if _looks_centred(sample, summary, column, group):
+                    yield LostMeans(column, group)
+
+
+def _looks_centred(sample: Sample, summary: Summary, column: str, group: Factor) -> bool:
+    glimpse = sample.run(TakeGlimpse(column))
+    place = summary.starts.get((Name(column),))
+    if place is None or sample.source.request.weights is not None:
+        spread = sample.run(MeasureSpread(Name(column), group.expression))
+        counts, totals = spread.count, spread.total
+    else:
+        counts, totals = summary.totals(group.expression, place)
+    if raw_name(column) and not glimpse.last_digit and min(abs(totals)) < 1e-9 * glimpse.deviation:
+        return True  # no row has been removed from that group
+    if (np.abs(totals) > np.maximum(counts / 2, _ROWS_REMOVED) * glimpse.deviation).any():
+        return False
+    tallies = [(counts, totals)]
+    plain = group.expression.args[0] if isinstance(group.expression, Call) else None
+    if isinstance(plain, Name) and sample.source.dropped.notes():
+        before = sample.run(_SpreadAsRead(column, plain.name))
+        tallies.append((before.count, before.total))
+    if any(_are_zero(column, *tally, glimpse) for tally in tallies):
+        return True
+    # Removing rows moves the means of an x_c, so it is doubted unless it was centred overall.
+    return bool(raw_name(column)) and not any(_only_overall(*tally, glimpse) for tally in tallies)
+
+
+@dataclass(frozen=True)
+class _SpreadAsRead:
+    """The job of finding a column's spread by group, counting the rows that were left out."""
+
+    column: str
+    group: str | None
+    merge = staticmethod(Spread.merge)
+
+    def of(self, frame: ModelFrame) -> Spread:
+        parts = []
+        for columns in filter(None, (frame.batch.columns, frame.batch.left_out)):
+            values = np.asarray(columns[self.column], dtype=float)
+            groups = columns[self.group] if self.group else np.zeros(len(values))
+            labels = groups if isinstance(groups, Labels) else Labels.of(groups)
+            known = np.isfinite(values) & (labels.codes >= 0)
+            parts.append(Spread.of(values[known], labels[known]))
+        return Spread.merge(parts)
+
+
+def _are_zero(column: str, counts: Array, totals: Array, glimpse: Glimpse) -> bool:
+    """Whether the groups' means are zero to the digits stored.
+
+    Rounding shifts a whole group alike, so its effect on a mean does not shrink with n. With
+    coarse digits or many rows, raw values about zero pass that test too. The means must then be
+    nearer zero than chance would put them, unless the column's name suggests centring.
+    """
+    means, deviation = totals / counts, glimpse.deviation
+    by_chance = special.chdtr(max(len(means) - 1, 1), counts @ (means / deviation) ** 2)
+    if by_chance >= _BY_CHANCE and not _SUGGESTIVE_NAME.search(column):
+        return False
+    within_rounding = np.abs(means).max() <= 0.501 * glimpse.last_digit + 1e-6 * deviation
+    return bool(within_rounding and (by_chance < _BY_CHANCE or glimpse.last_digit <= deviation / 4))
+
+
+def _only_overall(counts: Array, totals: Array, glimpse: Glimpse) -> bool:
+    """Whether the overall mean is zero, while the groups' are too far out for that to be luck."""
+    overall, digit = abs(totals.sum() / counts.sum()), glimpse.last_digit
+    rounded = overall <= 0.501 * digit and np.abs(totals / counts).max() > 3 * digit
+    return bool(overall <= 1e-6 * glimpse.deviation or rounded)
+
+
+def _refuse_pooling(sample: Sample, table: Table, column: str) -> None:
+    """Refuse one line through a column that is visibly centred within another column's groups."""
+    glimpse, overall = sample.run(TakeGlimpse(column)), sample.run(_SpreadAsRead(column, None))
+    if not _are_zero(column, overall.count, overall.total, glimpse):
+        return
+    others = [name for name in table.names if name and table.names.count(name) == 1]
+    others = [name for name in others if name != column][:_COLUMNS_SEARCHED]
+    request = replace(
+        Request({column: "any", **dict.fromkeys(others, "labels")}, spare=frozenset(others)),
+        missing=sample.source.request.missing,
+    )
+    beside, jobs = (
+        Sample(Source(table, request), Recipe()),
+        [_SpreadAsRead(column, g) for g in others],
+    )
+    for name, job in zip(others, jobs, strict=True):
+        spread = beside.run(job, jobs)
+        are_groups = 1 < len(spread.levels) <= glimpse.total / 2
+        if are_groups and _are_zero(column, spread.count, spread.total, glimpse):
+            lost = LostMeans(column, Factor(quoted(name), as_groups(Name(name))))
+            raise RegformulaError(f"This is not the single line. {lost.reason}")

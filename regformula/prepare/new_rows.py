@@ -1,0 +1,56 @@
+"""New rows, read as the fitted ones were."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from regformula.data.batch import Batch, Request, complete_rows
+from regformula.data.files import open_table
+from regformula.data.series import Role
+from regformula.engine.sample import framed
+from regformula.errors import RegformulaError
+from regformula.formula.evaluate import ModelFrame
+from regformula.formula.functions import OWN
+from regformula.formula.terms import Call, Expression, columns_of, walk
+from regformula.prepare.problem import Problem
+
+
+def read_new(
+    problem: Problem, expressions: Sequence[Expression], new: Any, weights: str | None = None
+) -> tuple[ModelFrame, pd.Index]:
+    """Give the new rows that are complete for some expressions, and the index of all of them."""
+    wanted, sample = columns_of(*expressions), problem.sample
+    centred = [found.column for found in problem.centrings]
+    table = open_table(new, [*wanted, *centred, *filter(None, [weights])])
+    derived = [
+        found
+        for found in problem.centrings
+        if found.held
+        and found.raw in set(wanted) - set(table.names)
+        and found.column in table.names
+    ]
+    expressions = [*expressions, *(found.held for found in derived if found.held)]
+    names = [name for name in columns_of(*expressions) if all(name != d.raw for d in derived)]
+    groups: dict[str, Role] = dict.fromkeys(columns_of(*problem.summary.levels), "labels")
+    fitted = Request(groups) if sample is None else sample.source.request
+    weights = weights if weights in table.names else None
+    names += [*(found.column for found in derived), *filter(None, [weights])]
+    request = Request({name: fitted.roles.get(name, "any") for name in names}, weights)
+    columns, rows = table.whole(request)
+    batch = complete_rows(columns, rows, request)
+    problem.learn(expressions)
+    if sample is not None:
+        _require_same_units(batch, sample.first.batch)
+        for call in (part for whole in expressions for part in walk(whole)):
+            if isinstance(call, Call) and call.function.startswith(OWN):
+                sample.first.require_row_by_row(call)
+    return framed(batch, problem.recipe, derived), rows.index
+
+
+def _require_same_units(new: Batch, fitted: Batch) -> None:
+    for name, unit in new.units.items():
+        if name in fitted.columns and fitted.units.get(name) != unit:
+            raise RegformulaError(
+                f"{name} holds dates or durations in the new rows, unlike the fitted rows."
+            )
