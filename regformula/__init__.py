@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from regformula.errors import RegformulaError
 
 if TYPE_CHECKING:
-    from regformula.api import compare, example, fit, from_summary
+    from regformula.api import compare, example, fit
+    from regformula.coursework import from_summary
     from regformula.report.document import Document
     from regformula.results import Comparison, FactorResult, LineResult, Result
 
@@ -28,13 +29,14 @@ __all__ = [
     "fit",
     "from_summary",
 ]
+_HOMES = {"Document": "report.document", "from_summary": "coursework"}
 
 
 def __getattr__(name: str) -> Any:
     """Import the numeric libraries on first use, so that `regformula --help` is quick."""
     if name not in __all__:
         raise AttributeError(f"module 'regformula' has no attribute {name!r}")
-    module = "report.document" if name == "Document" else "results" if name[0].isupper() else "api"
+    module = _HOMES.get(name, "results" if name[0].isupper() else "api")
     globals()[name] = getattr(import_module(f"regformula.{module}"), name)
     return globals()[name]
 

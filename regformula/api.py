@@ -1,4 +1,4 @@
-"""The public functions."""
+"""The public functions that start from rows."""
 
 from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
@@ -10,13 +10,10 @@ from regformula import examples
 from regformula.analyses.comparison import Nested
 from regformula.data.files import Layout
 from regformula.errors import RegformulaError, unknown
-from regformula.formula.model import Model
 from regformula.formula.terms import columns_of
 from regformula.prepare.joining import joined
 from regformula.prepare.options import DataOptions, Options
-from regformula.prepare.problem import Problem
 from regformula.prepare.rows import from_rows
-from regformula.prepare.sums import from_sums
 from regformula.results import Comparison, FactorResult, LineResult, Result
 from regformula.results.families import Family
 
@@ -98,7 +95,7 @@ def fit(
             f"group={group!r} is not in the formula, and {formula} is not a single line that it "
             "could divide. Add it to the formula, or leave group= out."
         )
-    return _fitted(problem, model)
+    return Family.result_of(problem, model)
 
 
 def compare(
@@ -162,45 +159,6 @@ def compare(
     return Comparison(Nested(*from_rows(formulas, data, options, given)))
 
 
-def from_summary(
-    formula: str,
-    summary: Any,
-    *,
-    level: float = 0.95,
-    alpha: float | None = None,
-    error: str = "pair",
-    group: str | None = None,
-) -> LineResult | FactorResult | Result:
-    """Fit lines or two factors from sums alone, as an exam question gives them.
-
-    Parameters
-    ----------
-    formula : str
-        A formula for different, parallel or single lines, or for two factors.
-    summary : frame, dict or path
-        For lines, a row for each group: the group's column and ``n, xbar, ybar, Sxx, Sxy, Syy``.
-        For two factors: ``n, x1bar, x2bar, ybar, S11, S12, S22, S1y, S2y, Syy``. Any mean or
-        centred sum may be given raw instead, as ``sum_x, sum_xx, sum_xy, sum_x1x2`` and so on.
-    level, alpha, error, group
-        As in `fit`. Pure error needs the rows.
-
-    Returns
-    -------
-    LineResult or FactorResult
-        The same as `fit` gives, except that whatever needs rows is refused.
-
-    Examples
-    --------
-    >>> import regformula as rf
-    >>> sums = {"g": ["A", "B"], "n": [6, 6], "xbar": [3.5, 7.5], "ybar": [7.3, 13.3],
-    ...         "Sxx": [17.5, 17.5], "Sxy": [25.65, 26.95], "Syy": [38.2, 42.4]}
-    >>> rf.from_summary("y ~ C(g) * x", sums).chosen.kind
-    'single line'
-    """
-    options = Options.checked(level, alpha, error, None)
-    return _fitted(*from_sums(formula, summary, options, group))
-
-
 def example(name: str) -> pd.DataFrame:
     """Load a bundled data set.
 
@@ -218,11 +176,3 @@ def example(name: str) -> pd.DataFrame:
         raise unknown("example", name, examples.FORMULAS)
     with files(examples).joinpath(f"{name}.csv").open("rb") as stream:
         return pd.read_csv(stream)
-
-
-def _fitted(problem: Problem, model: Model) -> Result:
-    """Fit a model, mentioning any dropped rows if it cannot be fitted."""
-    if obstacle := problem.obstacle(model):
-        dropped = [] if problem.sample is None else problem.sample.source.dropped.notes()
-        raise RegformulaError(" ".join([*dropped, obstacle]))
-    return Family.result_of(problem, model)

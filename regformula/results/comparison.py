@@ -7,7 +7,7 @@ from regformula.analyses.comparison import Nested
 from regformula.report.comparison import comparison_overview
 from regformula.report.document import Document
 from regformula.report.wording import closing
-from regformula.results.result import Immutable
+from regformula.results.base import Immutable
 
 
 class Comparison(Immutable):

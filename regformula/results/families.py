@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from regformula.analyses.analysis import Analysis
 from regformula.analyses.factors import FactorAnalysis, TwoFactorAnalysis
 from regformula.analyses.lines import LineAnalysis
+from regformula.errors import RegformulaError
 from regformula.formula.model import (
     DIFFERENT,
     GENERAL,
@@ -38,8 +39,11 @@ class Family(NamedTuple):
     @staticmethod
     def result_of(problem: Problem, model: Model) -> Result:
         """Fit a model as a member of its own family."""
-        family = _FAMILIES[model.kind]
-        return family.result(family.analyse(problem.covering(model), model), family)
+        family, problem = _FAMILIES[model.kind], problem.covering(model)
+        if obstacle := problem.obstacle(model):
+            dropped = [] if problem.sample is None else problem.sample.source.dropped.notes()
+            raise RegformulaError(" ".join([*dropped, obstacle]))
+        return family.result(family.analyse(problem, model), family)
 
     @staticmethod
     def kinds_with(method: str) -> list[str]:

@@ -1,41 +1,22 @@
 """What every fitted model offers."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property, partial
-from itertools import count
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import pandas as pd
 
 from regformula.analyses import contrasts, diagnostics, export, prediction, tables
-from regformula.analyses.analysis import Analysis
 from regformula.errors import NotOnThisModelError, RegformulaError, unknown
 from regformula.formula.model import Model, recognise
 from regformula.formula.terms import term_name
-from regformula.report import wording
-from regformula.report.blocks import Block, Heading, Picture
-from regformula.report.document import Document
-from regformula.working import checker, marking
-from regformula.working.general import Working
-from regformula.working.general_steps import contrast_steps
+from regformula.results.worked import Worked
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from regformula.results.families import Family
 
-
-class Immutable:
-    """Refuses assignment. Cached values are stored past it, in the instance's dictionary."""
-
-    def __setattr__(self, name: str, value: Any) -> NoReturn:
-        raise AttributeError(f"Results are immutable, so {name} cannot be set.")
-
-    def __delattr__(self, name: str) -> NoReturn:
-        raise AttributeError(f"Results are immutable, so {name} cannot be deleted.")
-
-
-class Result(Immutable):
+class Result(Worked):
     """A fitted linear model. Make one with `fit` or `from_summary`.
 
     Printing it gives the model recognised, the tests and the conclusion. It is immutable and can
@@ -52,12 +33,6 @@ class Result(Immutable):
     overall       5     384.34
     species:sex   2       8.76
     """
-
-    _analysis: Analysis
-    _family: "Family"
-
-    def __init__(self, analysis: Analysis, family: "Family") -> None:
-        vars(self).update(_analysis=analysis, _family=family)
 
     def _relative(self, model: Model) -> "Result":
         """Fit another model to the same rows."""
@@ -99,16 +74,6 @@ class Result(Immutable):
         return self._analysis.problem.r_squared(self._analysis.model)
 
     @property
-    def notes(self) -> list[str]:
-        """What was done to the data: dropped rows, centring, units and the like."""
-        return self._analysis.notes()
-
-    @property
-    def cautions(self) -> list[str]:
-        """Any outlier, influential row, unequal variances or strong collinearity, with advice."""
-        return list(self._cautions)
-
-    @property
     def parameters(self) -> pd.DataFrame:
         """The parameters in textbook order, which is the order of a contrast's vector."""
         return self._analysis.parameter_table()
@@ -133,11 +98,6 @@ class Result(Immutable):
         """The model that the tests lead to, at ``alpha``."""
         model = self._analysis.chosen
         return self if model == self._analysis.model else self._relative(model)
-
-    @property
-    def quantities(self) -> "pd.Series[float]":
-        """Every named value in the working. These are the names that `check` takes."""
-        return pd.Series(self._working.graph.values, name="value")
 
     def contrast(self, spec: Any, value: Any = 0) -> pd.DataFrame:
         """Estimate and test linear combinations of the parameters.
@@ -225,90 +185,6 @@ class Result(Immutable):
         """
         return diagnostics.diagnostics(self._analysis)
 
-    def steps(self, contrast: Any = None) -> Document:
-        """Show the hand calculation, with this data's numbers in it.
-
-        Parameters
-        ----------
-        contrast : optional
-            Anything that `contrast` takes, to see that interval worked in matrix form instead.
-        """
-        analysis = self._analysis
-        account = self._family.describe(analysis)
-        if contrast is None:
-            body = self._working.steps()
-        else:
-            body = contrast_steps(analysis, contrasts.read_contrast(analysis, contrast))
-            account = account._replace(conclusion="")
-        title = f"Working. {account.title}"
-        return self._document(account._replace(title=title, body=_numbered(body)))
-
-    def check(
-        self, answers: Mapping[str, Any] | None = None, /, *, digits: int = 4, **named: Any
-    ) -> pd.DataFrame:
-        """Check hand-calculated values, and name the first step that went wrong.
-
-        Parameters
-        ----------
-        answers, **named : float or str, in a mapping or as keywords
-            Values under the names of `quantities`. Text keeps trailing zeros.
-        digits : int
-            The significant digits that the calculation kept at each step.
-
-        Returns
-        -------
-        pandas.DataFrame
-            ``given, exact, verdict, explanation``, in the order of the working. A verdict is
-            ``right``, ``rounding``, ``follows``, ``reversed`` or ``wrong``.
-
-        Examples
-        --------
-        >>> import regformula as rf
-        >>> r = rf.fit("Y ~ X1 + X2", rf.example("phosphorus"))
-        >>> r.check(beta1="1.79", beta0="56.26", F_crit="6.36")["verdict"].tolist()
-        ['right', 'rounding', 'wrong']
-        """
-        if answers is not None and not hasattr(answers, "items"):
-            raise RegformulaError("Give each answer by name, as in check(beta1=1.79).")
-        named = named if answers is None else {**answers, **named}
-        return checker.check(self._working.graph, named, checker.checked_digits(digits))
-
-    def mark(self, answers: Any, digits: int = 4) -> pd.DataFrame:
-        """Check a whole class.
-
-        Parameters
-        ----------
-        answers : frame, dict of columns or path
-            A row for each student. Columns named as in `quantities` are marked, and the first
-            other column names the student.
-        digits : int
-            As in `check`.
-
-        Returns
-        -------
-        pandas.DataFrame
-            A row for each student: a verdict for each answer (also ``blank`` or ``unreadable``),
-            the number ``credited``, and ``comments``.
-
-        Examples
-        --------
-        >>> import regformula as rf
-        >>> r = rf.fit("Y ~ X1 + X2", rf.example("phosphorus"))
-        >>> r.mark({"student": ["s1", "s2"], "beta1": ["1.79", "1.843"]})["beta1"].tolist()
-        ['right', 'wrong']
-        """
-        return marking.mark_class(self._working.graph, answers, checker.checked_digits(digits))
-
-    def report(self) -> Document:
-        """Give the printed analysis as a document, which can be saved in several formats."""
-        return self._document(self._family.describe(self._analysis))
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the response against its fitted values, and return the Axes."""
-        from regformula.plots.residuals import plot_observed
-
-        return plot_observed(self._analysis, ax)
-
     def plot_residuals(self, axes: Any = None) -> "list[Axes]":
         """Draw residuals against fitted values, normal quantiles and leverage, on three Axes."""
         from regformula.plots.residuals import plot_residuals
@@ -326,39 +202,10 @@ class Result(Immutable):
         """
         return export.to_statsmodels(self._analysis)
 
-    @cached_property
-    def _working(self) -> Working:
-        return self._family.work(self._analysis)
-
-    @cached_property
-    def _cautions(self) -> list[str]:
-        return diagnostics.cautions(self._analysis)
-
-    def _document(self, account: wording.Account, picture: bool = True) -> Document:
-        sample = self._analysis.problem.sample
-        blocks = list(account.blocks(self._analysis))
-        if picture and sample is not None and sample.whole is not None and self._can_plot():
-            blocks.append(Picture(partial(self._image, "png"), f"Plot of {self.formula}"))
-        return Document([*blocks, *wording.closing(self._cautions, self.notes)])
-
-    def _can_plot(self) -> bool:
-        return True
-
-    def _image(self, form: str) -> bytes:
-        from regformula.plots.canvas import rendered
-
-        return rendered(self.plot, form)
-
     def _tables(self) -> dict[str, Callable[[], pd.DataFrame]]:
         """Name every table that needs no argument."""
         names = ("parameters", "models", "tests", "coefficients")
         return {name: partial(getattr, self, name) for name in names}
-
-    def __repr__(self) -> str:
-        return self.report().to_text()
-
-    def _repr_html_(self) -> str:
-        return self._document(self._family.describe(self._analysis), picture=False)._repr_html_()
 
     if not TYPE_CHECKING:  # type checkers should still catch a misspelt name
 
@@ -371,9 +218,3 @@ class Result(Immutable):
                 f"{name} is for these kinds of model: {', '.join(kinds)}. {self.formula} is "
                 f"{self.kind}.{hint * (type(self) is Result)}"
             )
-
-
-def _numbered(blocks: Iterable[Block]) -> Iterator[Block]:
-    numbers = count(1)
-    for block in blocks:
-        yield Heading(f"{next(numbers)}. {block.text}") if isinstance(block, Heading) else block
