@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from regformula.arrays import Array
 from regformula.data.columns import Column, Labels, RowNames, Values
+from regformula.data.missing import MissingCodes, refuse_errors
 from regformula.data.series import Role
 from regformula.errors import RegformulaError, counted, listed
 
@@ -26,16 +28,24 @@ class Request:
     spare: frozenset[str] = frozenset()
     missing: Sequence[Any] | None = None
 
+    @cached_property
+    def codes(self) -> MissingCodes:
+        """The values of `missing`, checked."""
+        return MissingCodes.of(self.missing)
+
     def read(
         self,
         name: str,
-        reader: Callable[[str, Any, Role, RowNames], Column],
+        reader: Callable[[str, Any, Role, RowNames, MissingCodes], Column],
         cells: Any,
         rows: RowNames,
     ) -> Column:
         """Interpret one column's cells."""
+        codes = self.codes
         try:
-            return reader(name, cells, self.roles[name], rows)
+            column = reader(name, cells, self.roles[name], rows, codes)
+            refuse_errors(name, column.values, rows)
+            return codes.from_numbers(column)
         except RegformulaError:
             if name not in self.spare:
                 raise

@@ -1,13 +1,14 @@
 """Tables over pandas, polars, Arrow and Dask frames, and over dicts of columns."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
+from regformula.data.arrow import ArrowTable
 from regformula.data.batch import Batch, Request, complete_rows
-from regformula.data.columns import Labels, RowNames
+from regformula.data.columns import RowNames
 from regformula.data.series import from_arrow, read_series
 from regformula.data.table import NAMED_ROWS, Piece, T, Table
 from regformula.errors import RegformulaError, listed
@@ -33,22 +34,23 @@ class PandasTable(Table):
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         """Copy the requested columns."""
-        rows = RowNames(self._frame.index, place=self._place, ids=self._ids(request))
+        rows = self._rows(request)
         columns = {
-            name: request.read(name, read_series, self._series(name), rows)
+            name: request.read(name, read_series, self._series(name, request), rows)
             for name in request.roles
         }
         yield columns, rows
 
-    def _series(self, name: str) -> "pd.Series[Any]":
+    def _series(self, name: str, request: Request) -> "pd.Series[Any]":  # noqa: ARG002
         series: pd.Series[Any] = self._frame[self._keys[self.names.index(name)]]
         return series
 
-    def _ids(self, request: Request) -> "pd.Series[Any] | None":
-        if len(self._frame) > NAMED_ROWS or not self.names or self.names[0] in request.roles:
-            return None
-        first = self._frame.iloc[:, 0]
-        return first.copy() if first.dtype.kind in "iuOU" else None
+    def _rows(self, request: Request) -> RowNames:
+        ids = None
+        if len(self._frame) <= NAMED_ROWS and self.names and self.names[0] not in request.roles:
+            first = self._frame.iloc[:, 0]
+            ids = first.copy() if first.dtype.kind in "iuOU" else None
+        return RowNames(self._frame.index, place=self._place, ids=ids)
 
 
 class MappingTable(Table):
@@ -86,13 +88,13 @@ class MappingTable(Table):
 def _as_series(values: Any) -> "pd.Series[Any]":
     if hasattr(values, "to_arrow"):
         values = values.to_arrow()
-    if type(values).__module__.startswith("pyarrow"):
+    if isinstance(values, pa.Array | pa.ChunkedArray):
         return from_arrow(values)
     return pd.Series(values, copy=False)
 
 
 class ArrowLikeTable(Table):
-    """A polars or Arrow frame, or any other that narwhals knows."""
+    """A polars frame, or any other that narwhals knows."""
 
     def __init__(self, frame: Any) -> None:
         self._frame = frame
@@ -100,13 +102,8 @@ class ArrowLikeTable(Table):
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         """Copy the requested columns."""
-        import narwhals
-
         frame = self._frame.lazy().select(list(request.roles) or self.names[:1]).collect()
-        columns, rows = next(MappingTable(frame.to_dict()).pieces(request))
-        if frame.implementation.is_polars():  # there, only an Enum has an order of its own
-            _forget_order(columns, [n for n in columns if frame.schema[n] == narwhals.Categorical])
-        yield columns, rows
+        return ArrowTable(frame.to_arrow()).pieces(request)
 
 
 class DaskTable(Table):
@@ -139,30 +136,15 @@ class DaskTable(Table):
 
         keys = {name: self._frame.columns[self.names.index(name)] for name in request.roles}
         frame = self._frame[list(keys.values())]
-        unknown_order = [
-            name
-            for name, key in keys.items()
-            if isinstance(frame[key].dtype, pd.CategoricalDtype) and not frame[key].cat.known
-        ]
         read = dask.delayed(_read_partition)
         return [
-            read(partition, number, dask.delayed(request, traverse=False), unknown_order)
+            read(partition, number, dask.delayed(request, traverse=False))
             for number, partition in enumerate(frame.to_delayed())
         ]
 
 
-def _read_partition(
-    partition: pd.DataFrame, number: int, request: Request, unknown_order: list[str]
-) -> Piece:
-    columns, rows = next(PandasTable(partition, f" of partition {number}").pieces(request))
-    _forget_order(columns, unknown_order)
-    return columns, rows
-
-
-def _forget_order(columns: dict[str, Any], names: Iterable[str]) -> None:
-    for name in names:
-        labels = columns[name].values
-        columns[name] = replace(columns[name], values=Labels(labels.codes, labels.levels))
+def _read_partition(partition: pd.DataFrame, number: int, request: Request) -> Piece:
+    return next(PandasTable(partition, f" of partition {number}").pieces(request))
 
 
 def open_frame(data: Any) -> Table:
@@ -173,6 +155,8 @@ def open_frame(data: Any) -> Table:
         return MappingTable(data)
     if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
         return PandasTable(pd.DataFrame(data))
+    if isinstance(data, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
+        return ArrowTable(pa.table(data))
     import narwhals
 
     if narwhals.dependencies.is_dask_dataframe(data):

@@ -1,186 +1,211 @@
-"""A table inside a grid of text cells: its header, found by the formula's names, and its rows."""
+"""A table inside a grid of text cells. These rules hold for text files and workbooks alike.
+
+The grid arrives in blocks: Arrow tables of the rows' numbers and then their cells, which are null
+where a row has ended. Each row below the header is empty, or counted in a note, or data.
+"""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple, TypeAlias
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from regformula.arrays import Array
 from regformula.data.batch import Request
 from regformula.data.cells import CellReader
 from regformula.data.columns import Column, RowNames
+from regformula.data.header import Row, find_header, holds_values, is_filled, match_names
+from regformula.data.missing import MissingCodes
 from regformula.data.series import Role
-from regformula.data.spelling import folded
 from regformula.data.table import NAMED_ROWS, Piece, Table
-from regformula.errors import RegformulaError, counted, listed
+from regformula.data.totals import Totals
+from regformula.errors import RegformulaError, counted
 
-Row: TypeAlias = Sequence[str]
-# The cells of some columns, and each row's number in the file.
-Cells: TypeAlias = tuple[list[pa.Array], pd.Index]
-
-HEAD_ROWS = 200
-_BATCH_ROWS = 100_000
-_RULE = re.compile(r"\s*([-:=_`+]{3,}|\x1a)\s*")  # or the end-of-file mark of DOS
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sums?|means?|averages?|avg)\s*:?", re.IGNORECASE)
+# Footnotes and totals are sought among this many of the last rows.
+FOOT_ROWS = 300
+_RULE = re.compile(r"\s*([-:=_`+]{3,}|\x1a)?\s*")  # or the end-of-file mark of DOS
+_ENDS_A_VALUE = np.array([bytes([byte]).isalnum() for byte in range(256)])
 
 
-class Header(NamedTuple):
-    """A candidate for the header row. The best one is the largest."""
-
-    names_found: int
-    rows_agree: bool
-    names: int
-    earliness: int
-
-    @property
-    def row(self) -> int:
-        """The position of the row in the grid."""
-        return -self.earliness
+def numbered(numbers: Array, columns: Sequence[pa.Array]) -> pa.Table:
+    """Make a block."""
+    return pa.table([numbers, *columns], ["row", *map(str, range(len(columns)))])
 
 
-def find_header(head: Sequence[Row], wanted: Collection[str]) -> Header:
-    """Choose the row that holds the most wanted names, with rows of its own width below it."""
-    names = {folded(name) for name in wanted}
-    filled = [(number, row) for number, row in enumerate(head) if _filled(row)]
-    candidates = [
-        Header(
-            len(names & {folded(cell) for cell in row}),
-            len(row) > 1
-            and any(len(below) - len(row) in (0, 1) for _, below in filled[i + 1 : i + 3]),
-            sum(any(map(str.isalpha, cell)) for cell in row),
-            -number,
-        )
-        for i, (number, row) in enumerate(filled)
-    ]
-    return max(candidates, default=Header(0, False, 0, 0))
+def rows_of(block: pa.Table) -> list[Row]:
+    """Give a block's cells, row by row."""
+    rows = zip(*(cells.to_pylist() for cells in block.columns[1:]), strict=True)
+    return [[cell for cell in row if cell is not None] for row in rows]
 
 
-def match_names(header: Row, wanted: Collection[str], place: str) -> tuple[list[str], list[str]]:
-    """Give the column names, in the formula's spelling where only the case differs, and notes."""
-    names, notes = [cell.strip() for cell in header], []
-    for name in wanted:
-        alike = [cell for cell in names if folded(cell) == folded(name) and cell not in wanted]
-        if name in names or not alike:
-            continue
-        if len(alike) > 1:
-            raise RegformulaError(
-                f"{name!r} could be any of the columns {listed(map(repr, alike))}{place}. "
-                "Write it exactly as the header does."
-            )
-        names[names.index(alike[0])] = name
-        notes.append(f"The column {alike[0]!r} was read as {name!r}.")
-    return names, notes
-
-
-def _filled(row: Row) -> bool:
-    return bool("".join(row).strip())
+def is_remark(row: Row) -> bool:
+    """Whether a row is prose: words in one cell, or words after an opening such as 'Note:'."""
+    filled = [cell.strip() for cell in row if cell.strip()]
+    if len(filled) == 1:
+        return bool(re.search(r"^#|[^\W\d]{3}", filled[0]))
+    return bool(re.match(r"(#+|[^\W\d]+:) ", " ".join(filled))) and not holds_values(filled)
 
 
 class GridTable(Table):
     """Rows of text cells under a header."""
 
-    ragged_rows_allowed = True
+    short_rows_allowed = True
+    points_in_doubt = False
 
-    def __init__(self, head: Sequence[Row], wanted: Collection[str], place: str) -> None:
-        if not any(map(_filled, head)):
-            raise RegformulaError(f"There is no data in{place.removeprefix(' of')}.")
-        self.place = place
-        self.header_row = find_header(head, wanted).row
-        self.names, self.notes = match_names(head[self.header_row], wanted, place)
-        self.head = [row for row in head[self.header_row + 1 :] if _filled(row)]
-        self.points_in_doubt = False
-        self._readers: dict[tuple[str, str], CellReader] = {}
+    def __init__(
+        self, head: Sequence[Row], wanted: Collection[str], columns: Sequence[str] | None, name: str
+    ) -> None:
+        if not any(map(is_filled, head)):
+            raise RegformulaError(f"There is no data in {name}.")
+        header = find_header(head, wanted, columns)
+        if columns is not None and not header.fit[0]:
+            raise RegformulaError(
+                f"columns= has {counted(len(columns), 'name')}, but the first rows of {name} do "
+                "not have that many cells. Name every column, in order."
+            )
+        self.place = f" of {name}"
+        self.header_rows = header.rows
+        self.names, self.notes = match_names(header.names, wanted, self.place)
+        self._readers: dict[tuple[str, Role, MissingCodes], CellReader] = {}
 
-    def rows(self) -> Iterator[Row]:
+    def blocks(self) -> Iterator[pa.Table]:
         """Read every row of the grid, from the top."""
         raise NotImplementedError
 
-    def cells(self, columns: Sequence[int]) -> Iterator[Cells]:
-        """Read the cells of some columns, in batches."""
-        return self.cells_after(columns, self.header_row + 1)
+    def require(self, names: Iterable[str]) -> None:
+        """Refuse unknown names, with the cause if the first row is data."""
+        if not set(names := list(names)) & set(self.names) and holds_values(self.names):
+            raise RegformulaError(
+                f"Row {self.header_rows}{self.place} holds values, and not the formula's names. If "
+                "the file has no header, name its columns in order with columns= (on the command "
+                "line, --columns)."
+            )
+        super().require(names)
 
-    def cells_after(self, columns: Sequence[int], skipped: int) -> Iterator[Cells]:
-        """Read the cells of some columns row by row, after the first `skipped` rows."""
-        numbered = self._data_rows(islice(enumerate(self.rows(), 1), skipped, None))
-        while batch := list(islice(numbered, _BATCH_ROWS)):
-            arrays = [
-                pa.array([row[column] for _, row in batch], pa.string()) for column in columns
-            ]
-            yield arrays, pd.Index(np.array([number for number, _ in batch]))
+    def written(self) -> Iterator[tuple[int, Row]]:
+        """Give each filled row below the header, with its number, just as it is written."""
+        for block in self._below_header():
+            rows = zip(block["row"].to_pylist(), rows_of(block), strict=True)
+            yield from ((number, row) for number, row in rows if is_filled(row))
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         """Read and interpret the cells of the requested columns."""
-        columns = [self.names.index(name) for name in request.roles]
-        with_ids = self.in_memory and 0 not in columns and bool(self.names[0])
-        batches = self.cells([*columns, 0] if with_ids else columns)
+        positions = {name: self.names.index(name) for name in request.roles}
+        totals = Totals({n: i for n, i in positions.items() if n not in request.spare})
         start = 0
-        for arrays, lines in _joined(list(batches)) if self.in_memory else batches:
-            ids = None
-            if with_ids and len(lines) <= NAMED_ROWS:
-                ids = pc.utf8_trim_whitespace(arrays[-1]).to_pandas().rename(self.names[0])
-                ids = None if ids.str.fullmatch(r"-?\d*[.,]\d+").any() else ids
-            rows = RowNames(pd.RangeIndex(start, start + len(lines)), lines, self.place, ids)
-            start += len(lines)
-            named = zip(request.roles, arrays, strict=False)
-            yield {name: request.read(name, self._read, cells, rows) for name, cells in named}, rows
+        for block, foot in self._batches({0, *positions.values()}):
+            rows = self._row_names(block, start, with_ids=0 not in positions.values())
+            start += len(block)
+            columns = {
+                name: request.read(name, self._read, _cells(block, position), rows)
+                for name, position in positions.items()
+            }
+            totals.add(columns, foot, rows)
+            yield columns, rows
 
-    def _read(self, name: str, cells: pa.Array, role: Role, rows: RowNames) -> Column:
-        reader = CellReader(name, role, self.points_in_doubt)
-        return self._readers.setdefault((name, role), reader).read(cells, rows)
+    def _read(
+        self, name: str, cells: pa.Array, role: Role, rows: RowNames, codes: MissingCodes
+    ) -> Column:
+        batches = partial(self._look_ahead, name)
+        reader = CellReader(name, role, self.points_in_doubt, codes, batches)
+        return self._readers.setdefault((name, role, codes), reader).read(cells, rows)
 
-    def refuse_totals(self, tail: Sequence[Row]) -> None:
-        """Refuse a row of totals or means at the foot of the table, which would pass for data."""
-        tail = [row for row in tail if _filled(row)]
-        for row in tail[-4:]:
-            for column, cell in enumerate(row):
-                if not _TOTAL.fullmatch(cell.strip()) or not re.search(r"\d", "".join(row)):
-                    continue
-                others = [other for other in [*self.head, *tail] if list(other) != list(row)]
-                if not any(cell in other[column : column + 1] for other in others):
-                    raise RegformulaError(
-                        f"The row marked {cell.strip()!r} at the foot{self.place} looks like a "
-                        "summary of the rows above it. Delete that row, or rename it if it is data."
-                    )
+    def _look_ahead(self, name: str) -> Iterator[tuple[pa.Array, RowNames]]:
+        position = self.names.index(name)
+        for block, _ in () if self.in_memory else self._batches({position}):
+            yield _cells(block, position), self._row_names(block, 0, with_ids=False)
 
-    def _data_rows(self, numbered: Iterable[tuple[int, Row]]) -> Iterator[tuple[int, Row]]:
-        """Skip empty rows, rules, comments and footnotes, and give the rest the header's width."""
+    def _row_names(self, block: pa.Table, start: int, with_ids: bool) -> RowNames:
+        ids = None
+        if with_ids and self.in_memory and self.names[0] and len(block) <= NAMED_ROWS:
+            ids = pc.utf8_trim_whitespace(_cells(block, 0)).to_pandas().rename(self.names[0])
+            ids = None if ids.str.fullmatch(r"-?\d*[.,]\d+").any() else ids
+        index = pd.RangeIndex(start, start + len(block))
+        return RowNames(index, pd.Index(block["row"].to_numpy()), self.place, ids)
+
+    def _batches(self, positions: set[int]) -> Iterator[tuple[pa.Table, list[Row]]]:
+        """Give some columns of the rows of data. With the last batch come its last rows, whole."""
+        parts, names = [], ["row", *map(str, positions)]
+        for block, is_foot in self._data_blocks():
+            parts.append(self._with_headers_width(block).select(names))
+            if is_foot or not self.in_memory:
+                if len(batch := pa.concat_tables(parts)):
+                    yield batch, rows_of(block) if is_foot else []
+                parts = []
+
+    def _data_blocks(self) -> Iterator[tuple[pa.Table, bool]]:
+        """Leave out and count the rows that are not data, and say which block is the foot."""
+        skipped: Counter[str] = Counter()
+        several_columns = sum(map(bool, self.names)) > 1
+        foot = numbered(np.empty(0, np.int64), [])
+        for block in self._below_header():
+            block = _without_lines(block, several_columns, skipped)
+            block = pa.concat_tables([foot, block], promote_options="default")
+            cut = max(0, len(block) - FOOT_ROWS)
+            foot = block.slice(cut)
+            yield block.slice(0, cut), False
+        rows = rows_of(foot)
+        while several_columns and rows and is_remark(rows[-1]):
+            skipped["of text below the table"] += 1
+            rows.pop()
+        notes = (f"Skipped {counted(count, 'row')} {kind}." for kind, count in skipped.items())
+        self.notes = list(dict.fromkeys([*self.notes, *notes]))
+        yield foot.slice(0, len(rows)), True
+
+    def _below_header(self) -> Iterator[pa.Table]:
+        above = self.header_rows
+        for block in self.blocks():
+            yield block.slice(min(above, len(block)))
+            above = max(0, above - len(block))
+
+    def _with_headers_width(self, block: pa.Table) -> pa.Table:
+        """Refuse a row whose cells may have shifted, and fill a short row with empty cells."""
         width = len(self.names)
-        named = max((i + 1 for i, name in enumerate(self.names) if name), default=0)
-        remarks: list[tuple[int, Row]] = []
-        for number, row in numbered:
-            filled = [cell for cell in row if cell.strip()]
-            if all(map(_RULE.fullmatch, filled)) or (
-                filled[0].startswith("#") and len(row) != width
-            ):
-                continue
-            if len(filled) == 1 < named and re.search(r"[^\W\d]{3}", filled[0]):
-                remarks.append((number, row))  # a footnote, unless data follows
-                continue
-            for line, cells in [*remarks, (number, row)]:
-                yield line, cells if len(cells) == width else self._resized(line, cells)
-            remarks.clear()
-        if remarks:
-            note = f"Skipped {counted(len(remarks), 'row')} of text below the table."
-            self.notes = list(dict.fromkeys([*self.notes, note]))
-
-    def _resized(self, number: int, row: Row) -> Row:
-        width = len(self.names)
-        if _filled(row[width:]) or not self.ragged_rows_allowed:
+        columns = [*block.columns[1:], *[pa.nulls(len(block), pa.string())] * width]
+        beyond = (pc.not_equal(pc.utf8_trim_whitespace(c), "") for c in block.columns[1 + width :])
+        short = [] if self.short_rows_allowed else [columns[width - 1].is_null()]
+        faults = [pc.index(flags, True).as_py() for flags in (*beyond, *short)]
+        if faults := [position for position in faults if position >= 0]:
+            row = block.slice(min(faults), 1)
             raise RegformulaError(
-                f"There are {counted(len(row), 'cell')} in row {number}{self.place}, but the "
-                f"header has {width}. Put quotes around a cell that contains the separator, and "
-                "write NA for a missing value."
+                f"There are {counted(len(rows_of(row)[0]), 'cell')} in row {row['row'][0]}"
+                f"{self.place}, but {counted(width, 'column')}. Put quotes around a cell that "
+                "contains the separator, write NA for a missing value, and name every column."
             )
-        return [*row, *[""] * (width - len(row))]
+        return numbered(block["row"], columns[:width])
 
 
-def _joined(batches: Sequence[Cells]) -> list[Cells]:
-    if len(batches) < 2:
-        return list(batches)
-    by_column = zip(*(arrays for arrays, _ in batches), strict=True)
-    lines = batches[0][1].append([lines for _, lines in batches[1:]])
-    return [([pa.concat_arrays(parts) for parts in by_column], lines)]
+def _cells(block: pa.Table, position: int) -> pa.Array:
+    cells = block[str(position)].combine_chunks()
+    return cells.fill_null("") if cells.null_count else cells
+
+
+def _without_lines(block: pa.Table, comments: bool, skipped: Counter[str]) -> pa.Table:
+    """Leave out the empty rows, and leave out and count ruled lines and comments."""
+    doubtful = np.ones(len(block), dtype=bool)
+    for cells in block.columns[1:]:
+        if doubtful.any():
+            doubtful &= ~_ends_like_a_value(cells.combine_chunks())
+    doubtful |= pc.starts_with(block["0"], "#").to_numpy()
+    kept, positions = np.ones(len(block), dtype=bool), np.flatnonzero(doubtful)
+    for position, row in zip(positions, rows_of(block.take(positions)), strict=True):
+        ruled = all(map(_RULE.fullmatch, row))
+        if ruled or (comments and row[0].startswith("#") and is_remark(row)):
+            kept[position] = False
+            if is_filled(row):
+                skipped["of ruling" if ruled else "of comment"] += 1
+    return block if kept.all() else block.filter(kept)
+
+
+def _ends_like_a_value(cells: pa.Array) -> Array:
+    """Flag cells that end in a letter or a digit. A pattern would double the time to read them."""
+    _, offsets, data = cells.buffers()
+    if not data:
+        return np.zeros(len(cells), dtype=bool)
+    ends = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    flags: Array = _ENDS_A_VALUE.take(np.frombuffer(data, np.uint8).take(ends[1:] - 1))
+    return flags & (ends[1:] > ends[:-1])

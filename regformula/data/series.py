@@ -9,10 +9,12 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from regformula.arrays import slices
 from regformula.data import spelling
 from regformula.data.columns import DATE, DURATION, Column, Labels, RowNames
+from regformula.data.missing import MissingCodes
 from regformula.errors import RegformulaError
 
 # "labels" for a column that is only used as a group; "any" where its contents decide.
@@ -22,20 +24,53 @@ _LEVELS_INSPECTED = 2000
 _ROWS_PER_THREAD = 100_000
 
 
-def from_arrow(values: pa.Array | pa.ChunkedArray) -> "pd.Series[Any]":
-    """Wrap an Arrow column without a copy."""
-    return pd.Series(pd.arrays.ArrowExtensionArray(values))
+def from_arrow(values: pa.Array | pa.ChunkedArray, categorical: bool = False) -> "pd.Series[Any]":
+    """Give an Arrow column the pandas dtype that has its meaning.
+
+    A dictionary may be no more than a way to store values. Its order is the groups' only if it is
+    marked as ordered, or the column is known to be `categorical`.
+    """
+    values = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+    if pa.types.is_run_end_encoded(values.type):
+        values = pc.run_end_decode(values)
+    if pa.types.is_dictionary(values.type):
+        return _from_dictionary(values, categorical or values.type.ordered)
+    if pa.types.is_string_view(values.type):
+        values = values.cast(pa.large_string())
+    series = pd.Series(pd.arrays.ArrowExtensionArray(values))
+    if series.dtype.kind not in "iubU":
+        series = values.to_pandas(date_as_object=False)
+    return series.astype("category") if categorical else series
 
 
-def read_series(name: str, series: "pd.Series[Any]", role: Role, rows: RowNames) -> Column:
+def _from_dictionary(values: pa.ChunkedArray, ordered: bool) -> "pd.Series[Any]":
+    kind = values.type.value_type
+    entries = from_arrow(pa.chunked_array([chunk.dictionary for chunk in values.chunks], kind))
+    starts = np.cumsum([0, *(len(chunk.dictionary) for chunk in values.chunks)])
+    places = [
+        pc.add(chunk.indices.cast(pa.int64()), start)
+        for chunk, start in zip(values.chunks, starts, strict=False)
+    ]
+    rows = pa.chunked_array(places, pa.int64()).fill_null(-1).to_numpy()
+    if ordered or entries.dtype.kind == "U":
+        codes, levels = pd.factorize(entries, sort=not ordered)
+        entries = pd.Series(pd.Categorical.from_codes(codes, levels))
+    return pd.Series(entries.array.take(rows, allow_fill=True))
+
+
+def read_series(
+    name: str, series: "pd.Series[Any]", role: Role, rows: RowNames, codes: MissingCodes
+) -> Column:
     """Copy a Series into a column, so that later edits to it change nothing."""
     series = _plain(series)
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         categorical: Any = series.array
-        return Column(Labels(categorical.codes.copy(), tuple(dtype.categories.tolist()), True))
+        labels = Labels(categorical.codes.copy(), tuple(dtype.categories.tolist()), True)
+        return Column(codes.from_labels(labels))
     if role == "labels" or dtype.kind in "bOUS":
-        return _read_labels(name, series, role, rows)
+        labels = codes.from_labels(_encode(name, series))
+        return Column(labels) if role == "labels" else _interpret(name, labels, rows)
     if dtype.kind in "Mm":
         return read_times(series)
     if dtype.kind in "fiu":
@@ -63,46 +98,40 @@ def _plain(series: "pd.Series[Any]") -> "pd.Series[Any]":
     if isinstance(dtype, pd.SparseDtype):
         return pd.Series(np.asarray(series))
     if isinstance(dtype, pd.ArrowDtype):
-        values = pa.chunked_array(pa.array(series.array))
-        if pa.types.is_dictionary(values.type):
-            text = values.type.value_type
-            text = pa.string() if pa.types.is_string_view(text) else text
-            values = values.cast(pa.dictionary(pa.int32(), text))
-        elif pa.types.is_string_view(values.type):
-            values = values.cast(pa.large_string())
-        elif dtype.kind in "iubU":
-            return series
-        converted: pd.Series[Any] = values.to_pandas(date_as_object=False)
-        return converted
+        return from_arrow(pa.array(series.array))
+    if isinstance(dtype, np.dtype) and not dtype.isnative:
+        return pd.Series(np.asarray(series).astype(dtype.newbyteorder()))
     return series
 
 
-def _read_labels(name: str, series: "pd.Series[Any]", role: Role, rows: RowNames) -> Column:
-    try:
-        labels = _encode(series)
-    except (TypeError, pa.ArrowException) as error:
-        raise RegformulaError(
-            f"Column {name!r} holds lists or other containers. Give it one value in each row."
-        ) from error
+def _interpret(name: str, labels: Labels, rows: RowNames) -> Column:
+    """Read objects as numbers, dates or durations if they are all of one such kind."""
     levels: Any = labels.levels
-    if role == "any" and not labels.logical:
-        if all(isinstance(level, Real | Decimal) for level in levels):
-            return Column(np.array([*levels, np.nan], dtype=float)[labels.codes])
-        if all(isinstance(level, pd.Period) for level in levels):
-            return _read_objects(labels, pd.to_datetime([level.start_time for level in levels]))
-        if all(isinstance(level, datetime.date | np.datetime64) for level in levels):
-            return _read_objects(labels, pd.to_datetime(list(levels), utc=True))
-        if all(isinstance(level, datetime.timedelta) for level in levels):
-            return _read_objects(labels, pd.to_timedelta(list(levels)))
-        _refuse_values_as_text(name, labels, rows)
-    return Column(labels, labels.codes == levels.index("") if "" in levels else None)
+    if labels.logical:
+        return Column(labels)
+    if all(isinstance(level, Real | Decimal) for level in levels):
+        return Column(np.array([*levels, np.nan], dtype=float)[labels.codes])
+    if all(isinstance(level, pd.Period) for level in levels):
+        return _read_objects(labels, pd.to_datetime([level.start_time for level in levels]))
+    if all(isinstance(level, datetime.date | np.datetime64) for level in levels):
+        return _read_objects(labels, pd.to_datetime(list(levels), utc=True))
+    if all(isinstance(level, datetime.timedelta | datetime.time) for level in levels):
+        spans = [f"{v:%H:%M:%S.%f}" if isinstance(v, datetime.time) else v for v in levels]
+        return _read_objects(labels, pd.to_timedelta(spans))
+    _refuse_values_as_text(name, labels, rows)
+    return Column(labels)
 
 
-def _encode(series: "pd.Series[Any]") -> Labels:
+def _encode(name: str, series: "pd.Series[Any]") -> Labels:
     """Find the distinct values. Hashing long text is the slowest step, so it uses every core."""
     in_arrow = isinstance(series.array, pd.arrays.ArrowExtensionArray)
     if len(series) < 2 * _ROWS_PER_THREAD or not in_arrow or series.dtype.kind not in "OU":
-        return Labels.of(series)
+        try:
+            return Labels.of(series)
+        except (TypeError, pa.ArrowException) as error:
+            raise RegformulaError(
+                f"Column {name!r} holds lists or other containers. Give it one value in each row."
+            ) from error
     values = pa.chunked_array(pa.array(series.array))
     step = max(_ROWS_PER_THREAD, -(-len(values) // pa.cpu_count()))
     with ThreadPoolExecutor() as pool:
@@ -136,7 +165,8 @@ def _refuse_values_as_text(name: str, labels: Labels, rows: RowNames) -> None:
         row = rows.describe(int(np.argmax(labels.codes == strays[0])))
         raise RegformulaError(
             f"Column {name!r} holds numbers, but {row} has {words[strays[0]]!r}. "
-            f"Correct that cell and convert the column with pandas.to_numeric, {remedy}"
+            "Correct that cell or name it in missing=, and convert any text with "
+            f"pandas.to_numeric, {remedy}"
         )
     if not spelling.matches(text, r"\d+").all():  # whole numbers as text are codes for groups
         raise RegformulaError(

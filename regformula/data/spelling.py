@@ -20,11 +20,18 @@ NUMBER = f"{POINT_NUMBER}|{COMMA_NUMBER}"
 
 _TIME = r"([ T]\d\d?:\d\d.*)?"
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# What follows the hour. The name of any other zone is ambiguous: three countries have an IST.
+READABLE_TIME = r"(:\d\d)+([.,]\d+)?(?i: ?[AP]M)? ?(?i:Z|UTC|GMT|[-+]\d\d(:?\d\d)?)?"
 YEAR_FIRST_DATE = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}"
 YEAR_LAST_DATE = rf"\d\d?[-/.]\d\d?[-/.]\d{{4}}{_TIME}"
 NAMED_MONTH_DATE = rf"(\d\d?[- ]{_MONTH}|{_MONTH}\.? \d\d?),?[- ]\d{{4}}{_TIME}"
 READABLE_DATE = f"{YEAR_FIRST_DATE}|{YEAR_LAST_DATE}|{NAMED_MONTH_DATE}"
 DATE = rf"{READABLE_DATE}|\d\d?(/\d\d?/|-\d\d?-|\.\d\d\.|[- ]{_MONTH}[- ])\d\d{_TIME}"
+
+# 36:00:00 as a spreadsheet shows it, 1 days 12:00:00 as pandas does, and ISO 8601's PT36H.
+DURATION = r"-?((\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?|P(\d+D)?T([\d.]+[HMS])+)"
+# A spreadsheet's errors, apart from #N/A, which is a missing value.
+ERROR = r"#(?:DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!|#NAME\?|Err:\d{3}"
 
 # A measurement with something attached: 12.5 kg, 12kg, $12, 12%, <0.1, (12), 12:30, ="12", 1.5*.
 _UNIT = "(?i:[kmµμ]?g|[kcm]?m|[mµμ]l|lbs?|ft|in|m?s|sec|min|hrs?|yrs?)"

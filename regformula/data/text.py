@@ -1,184 +1,205 @@
 """Text files whose cells are split by commas, semicolons, tabs, bars or spaces."""
 
-import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
-from functools import reduce
+from collections import Counter, defaultdict
+from collections.abc import Collection, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import islice
 
-import charset_normalizer
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from bs4 import UnicodeDammit
 
-from regformula.data.grid import HEAD_ROWS, Cells, GridTable, Row, find_header
+from regformula.data.grid import GridTable, is_remark, numbered, rows_of
+from regformula.data.header import HEAD_ROWS, Row, find_header, is_filled
 from regformula.data.stored import StoredFile
 from regformula.errors import RegformulaError
 
 # A larger file is reduced in batches, and its rows are not kept.
 IN_MEMORY_BYTES = 128 * 2**20
-# From this size, Arrow's parser reads as far as the rows are regular.
-FAST_PARSER_BYTES = 2**18
 BLOCK_BYTES = 4 * 2**20
-_ENCODING_SAMPLE_BYTES = 16 * 2**20
-_TAIL_BYTES = 2**14
-_SEPARATORS = (",", ";", "\t", "|", " ")
+_SAMPLE_BYTES = 2**20
+_LONGEST_ROW = 4 * 2**20
+_SEPARATORS = (";", "\t", ",", "|", " ")
+_END = "\0"
 
 
 class TextTable(GridTable):
     """A delimited text file. The separator is the one under which the header is found."""
 
-    def __init__(self, file: StoredFile, wanted: Collection[str]) -> None:
+    def __init__(
+        self, file: StoredFile, wanted: Collection[str], columns: Sequence[str] | None
+    ) -> None:
         self._file = file
         self._encoding = _encoding(file)
-        self.in_memory = file.size <= IN_MEMORY_BYTES
-        lines = list(islice(self._lines(), HEAD_ROWS))
-        heads = {separator: _split_leniently(lines, separator) for separator in _SEPARATORS}
-        self._separator = max(heads, key=lambda mark: find_header(heads[mark], wanted)[:2])
-        super().__init__(heads[self._separator], wanted, f" of {file.name}")
-        self.ragged_rows_allowed = self._separator != " "
-        if self._has_row_names(lines):
-            self.names.insert(0, "")
-        self.points_in_doubt = self._may_group_digits_with_points()
-        tail = file.read(_TAIL_BYTES, max(0, file.size - _TAIL_BYTES) // 2 * 2)
-        tail_lines = tail.decode(self._encoding, "ignore").splitlines()[-HEAD_ROWS:]
-        self.refuse_totals(_split_leniently(tail_lines, self._separator))
-
-    def rows(self) -> Iterator[Row]:
-        """Split the file into rows of cells."""
-        number = 0
-        try:
-            for row in _split(self._lines(), self._separator):
-                number += 1
-                if len(max(row, key=len, default="").splitlines()) > 1:
-                    self._refuse_unclosed_quote(row, number)
-                yield row
-        except csv.Error as error:
+        self.in_memory = not file.exceeds(IN_MEMORY_BYTES)
+        with closing(self._texts(2**16)) as texts:
+            lines = list(islice((line for text in texts for line in io.StringIO(text)), HEAD_ROWS))
+        if _END in (top := "".join(lines)):
             raise RegformulaError(
-                f"Cannot read row {number + 1}{self.place}: {error}. Look for an unclosed quote."
-            ) from error
-
-    def cells(self, columns: Sequence[int]) -> Iterator[Cells]:
-        """Read the cells of some columns, quickly while the rows are regular."""
-        done = self.header_row + 1
-        if self._file.size >= FAST_PARSER_BYTES:
-            # At an irregular row, the row-by-row reader takes over, and explains it if need be.
-            with suppress(pa.ArrowInvalid, UnicodeError):
-                for arrays in self._regular_blocks(columns):
-                    lines = pd.RangeIndex(done + 1, done + 1 + len(arrays[0]))
-                    done += len(lines)
-                    yield _without_empty_rows(arrays, lines)
-                return
-        yield from self.cells_after(columns, done)
-
-    def _regular_blocks(self, columns: Sequence[int]) -> Iterator[list[pa.Array]]:
-        wanted = [str(column) for column in columns]
-        with self._file.open() as stream, self._file.progress(self._file.size, "B") as bar:
-            blocks = pyarrow.csv.open_csv(
-                stream,
-                read_options=pyarrow.csv.ReadOptions(
-                    column_names=[str(column) for column in range(len(self.names))],
-                    skip_rows=self._header_lines(),
-                    block_size=BLOCK_BYTES,
-                    encoding="utf8" if self._encoding == "utf_8_sig" else self._encoding,
-                ),
-                parse_options=pyarrow.csv.ParseOptions(
-                    delimiter=self._separator, ignore_empty_lines=False, newlines_in_values=True
-                ),
-                convert_options=pyarrow.csv.ConvertOptions(
-                    include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
-                ),
+                f"Cannot read {file.name} as text. Save it as CSV (UTF-8), Excel, ODS or Parquet."
             )
-            for block in blocks:
-                bar.update(min(BLOCK_BYTES, self._file.size - bar.n))
-                if any(_may_hold_rows(cells) for cells in block.columns):
-                    raise pa.ArrowInvalid
-                yield block.columns
+        heads = {mark: rows_of(_split(top, mark, 1)[0]) for mark in _SEPARATORS}
+        self._separator = max(heads, key=lambda mark: find_header(heads[mark], wanted, columns).fit)
+        super().__init__(heads[self._separator], wanted, columns, file.name)
+        self.short_rows_allowed = self._separator != " "
+        below = heads[self._separator][self.header_rows :]
+        rows = [row for row in below if is_filled(row) and not is_remark(row)]
+        if columns is None and self._has_row_names(rows, lines[self.header_rows :]):
+            self.names.insert(0, "")
+        self._usual_width = Counter(map(len, rows or [self.names])).most_common(1)[0][0]
+        self.points_in_doubt = self._may_group_digits_with_points(rows)
 
-    def _header_lines(self) -> int:
-        reader = csv.reader(self._lines(), delimiter=self._separator)
-        for _ in islice(reader, self.header_row + 1):
-            pass
-        return reader.line_num
+    def blocks(self) -> Iterator[pa.Table]:
+        """Split the next block on another thread while the last one is being used."""
+        with closing(self._blocks()) as blocks, ThreadPoolExecutor(1) as thread:
+            coming = thread.submit(next, blocks, None)
+            while (block := coming.result()) is not None:
+                coming = thread.submit(next, blocks, None)
+                yield block
 
-    def _lines(self) -> Iterator[str]:
-        with io.TextIOWrapper(self._file.open(), self._encoding, newline="") as text:
-            try:
-                yield from text
-            except UnicodeError as error:
-                raise RegformulaError(
-                    f"{self._file.name} changes its text encoding part of the way through. "
-                    "Save it as UTF-8."
-                ) from error
+    def _blocks(self) -> Generator[pa.Table, None, None]:
+        done, unfinished = 0, ""
+        with self._file.progress() as bar:
+            for text in self._texts(BLOCK_BYTES):
+                bar.update(len(text))
+                text = unfinished + text
+                block, unfinished = _split(text, self._separator, self._usual_width, done)
+                self._refuse_swallowed_rows(block)
+                done += len(block)
+                yield block
+                if len(unfinished) > _LONGEST_ROW:
+                    break
+        if unfinished:
+            raise self._unclosed_quote(done + 1)
 
-    def _refuse_unclosed_quote(self, row: Row, number: int) -> None:
-        """Refuse a cell that has swallowed whole rows."""
-        for line in max(row, key=len).splitlines()[1:]:
-            if line.count(self._separator) >= len(self.names) - 1 > 0 and re.search(r"\d", line):
-                raise RegformulaError(
-                    f"A quote opened in row {number}{self.place} runs on into the rows below it. "
-                    "Close or remove that quote."
-                )
+    def _texts(self, size: int) -> Generator[str, None, None]:
+        """Decode the file, in parts that end where a line does."""
+        with (
+            self._file.open(f"{self._encoding} text throughout") as stream,
+            io.TextIOWrapper(stream, self._encoding) as decoded,
+        ):
+            while text := decoded.read(size) + decoded.readline():
+                yield text.removeprefix("\ufeff") + ("" if text.endswith("\n") else "\n")
 
-    def _has_row_names(self, lines: Sequence[str]) -> bool:
+    def _refuse_swallowed_rows(self, block: pa.Table) -> None:
+        """Refuse a cell of several lines that holds a row's worth of cells, with a value in one."""
+        mark = f"[{self._separator}\n]"
+        value = rf'(^|{mark})[ "]*([-+−]?[\d.,]*\d([eE][-+]?\d+)?|(?i:true|false))[ "]*({mark}|$)'
+        swallowing = [
+            number
+            for cells in block.columns[1:]
+            for number, cell in _cells_of_several_lines(block[0], cells)
+            if cell.count(self._separator) >= self._usual_width - 1 and re.search(value, cell)
+        ]
+        if swallowing:
+            raise self._unclosed_quote(min(swallowing))
+
+    def _unclosed_quote(self, row: int) -> RegformulaError:
+        return RegformulaError(
+            f"A quote opened in row {row}{self.place} is not closed in that row. "
+            "Close or remove that quote."
+        )
+
+    def _has_row_names(self, rows: Sequence[Row], lines: Sequence[str]) -> bool:
         """Whether each row starts with a name that has no header, as R's write.table leaves."""
-        rows = self.head[:-1] or self.head  # the last may have been cut short
         if not rows or any(len(row) != len(self.names) + 1 for row in rows):
             return False
         if not any(row[-1].strip() for row in rows) or len({row[0] for row in rows}) < len(rows):
             return False
-        # An unquoted decimal comma adds a cell too, so with commas the names must not be numbers.
-        return self._separator != "," or not re.match(r"\s*-?\d", lines[self.header_row + 1])
+        if self._separator != "," or lines[0].startswith('"'):
+            return True
+        # An unquoted decimal comma adds a cell too, so the rows must rule that out.
+        if any(re.fullmatch(r" *-?\d*\.\d+ *", cell) for row in rows for cell in row):
+            return True
+        return not any(
+            all(re.fullmatch(r" *-?\d+,\d+ *", f"{row[i]},{row[i + 1]}") for row in rows)
+            for i in range(len(self.names))
+        )
 
-    def _may_group_digits_with_points(self) -> bool:
+    def _may_group_digits_with_points(self, rows: Sequence[Row]) -> bool:
         """Whether 1.200 could mean 1200, as it does where the decimal mark is a comma."""
-        cells = "\n".join(cell.strip() for row in self.head for cell in row)
+        cells = "\n".join(cell.strip() for row in rows for cell in row)
         if re.search(r"(?m)^-?(\d+,(\d\d?|\d{4,})|0,\d+)$", cells):
             return True
         decimal_points = re.search(r"(?m)^-?(\d+\.(\d\d?|\d{4,})|0\.\d+)$", cells)
-        return self._separator == ";" and not decimal_points
+        return self._separator == ";" and len(self.names) > 1 and not decimal_points
 
 
 def _encoding(file: StoredFile) -> str:
-    sample = file.read(_ENCODING_SAMPLE_BYTES)
-    if len(sample) < file.size:  # end on a whole line, with both bytes of a UTF-16 newline
-        end = sample.rfind(b"\n", 0, -1) + 1
-        sample = sample[: end + (end % 2 and sample[end] == 0)]
-    match = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10.0
-    ).best()
-    if match is None or "\0" in str(match):
-        raise RegformulaError(
-            f"Cannot read {file.name} as text. Save it as CSV (UTF-8), Excel, ODS or Parquet."
-        )
-    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    """Name the encoding from the first lines that depend on it, since ASCII suits them all."""
+    with file.open() as stream:
+        parts = iter(lambda: stream.read(_SAMPLE_BYTES), b"")
+        sample = next((part for part in parts if not part.isascii()), b"\n") + stream.readline()
+        if len(sample) % 2 and stream.read(1) == b"\0":  # the rest of a line end in UTF-16
+            sample += b"\0"
+    return str(UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding)
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _split(text: str, separator: str, width: int, done: int = 0) -> tuple[pa.Table, str]:
+    """Split lines into rows, mostly of one width, which are numbered on from `done`.
+
+    Where the text ends inside quotes, the lines of its last row are given back instead.
+    """
+    text = _without_padding(text, separator)
+    # The extra row stands alone unless an open quote takes it in.
+    rows, others = _parse(f"{text}{separator * (width - 1)}{_END}", separator, width)
+    numbers = np.arange(done + 1, done + 1 + len(rows) + len(others))
+    parts = [numbered(np.delete(numbers, [row.number - 1 for row in others]), rows.columns)]
+    by_width = defaultdict(list)
+    for row in others:
+        by_width[row.actual_columns].append(row)
+    for size, alike in by_width.items():
+        rows = _parse("".join(f"{row.text}\n" for row in alike)[:-1], separator, size)[0]
+        parts.append(numbered(numbers[[row.number - 1 for row in alike]], rows.columns))
+    block = pa.concat_tables(parts, promote_options="default")
+    block = block.sort_by("row") if others else block
+    open_lines = "".join(rows_of(block.slice(len(block) - 1))[0]).count("\n")
+    unfinished = "\n".join(text.split("\n")[-open_lines - 1 :]) if open_lines else ""
+    return block.slice(0, len(block) - 1), unfinished
+
+
+def _parse(text: str, separator: str, width: int) -> tuple[pa.Table, list[pa.csv.InvalidRow]]:
+    """Give the rows that have `width` cells, and the text of the others."""
+    others = []
+
+    def set_aside(row: pa.csv.InvalidRow) -> str:
+        others.append(row)
+        return "skip"
+
+    data, names = text.encode(), [str(column) for column in range(width)]
+    rows = pa.csv.read_csv(
+        pa.BufferReader(data),
+        pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        pa.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    return rows, others
+
+
+def _without_padding(text: str, separator: str) -> str:
+    """Remove the spaces that the parser would take for cells, or that would hide a quote."""
     if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        text = text.replace("\t", " ")
+        while "  " in text:
+            text = text.replace("  ", " ")
+        return text.replace(" \n", "\n").replace("\n ", "\n").removeprefix(" ")
+    if " " in text and ' "' in text:
+        return re.sub(rf'(?<![^{separator}\n]) *("(?:[^"]++|"")*+"?)', r"\1", text)
+    return text
 
 
-def _split_leniently(lines: Iterable[str], separator: str) -> list[Row]:
-    rows: list[Row] = []
-    with suppress(csv.Error):
-        rows.extend(_split(lines, separator))
-    return rows
-
-
-def _may_hold_rows(cells: pa.Array) -> bool:
-    """Whether a cell has a line break or a quote in it, which need the row-by-row reader."""
-    text = cells.buffers()[2].to_pybytes()
-    return b"\n" in text or b'"' in text
-
-
-def _without_empty_rows(arrays: list[pa.Array], lines: pd.Index) -> Cells:
-    if pc.min(pc.binary_length(arrays[0])).as_py():
-        return arrays, lines
-    filled = np.asarray(reduce(pc.add, map(pc.binary_length, arrays))) > 0
-    return [cells.filter(filled) for cells in arrays], lines[filled]
+def _cells_of_several_lines(numbers: pa.Array, cells: pa.ChunkedArray) -> Iterator[tuple[int, str]]:
+    # Few columns have a line break, which is far quicker to rule out in their bytes.
+    if any(b"\n" in bytes(chunk.buffers()[2] or b"") for chunk in cells.chunks):
+        found = pc.match_substring(cells, "\n")
+        yield from zip(*(c.filter(found).to_pylist() for c in (numbers, cells)), strict=True)

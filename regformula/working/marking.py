@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -66,11 +65,10 @@ def _has_decimal_commas(cells: Sequence[str]) -> bool:
     )
 
 
-def _students(source: Table) -> Iterator[tuple[Any, list[str]]]:
+def _students(source: Table) -> Iterator[tuple[Any, Sequence[str]]]:
     """Give each row's label and its cells as written, since the digits given matter."""
     if isinstance(source, GridTable):
-        numbered = islice(enumerate(source.rows(), 1), source.header_row + 1, None)
-        yield from ((number, list(row)) for number, row in numbered if "".join(row).strip())
+        yield from source.written()
         return
     for columns, rows in source.pieces(
         Request(dict.fromkeys(filter(None, source.names), "labels"))

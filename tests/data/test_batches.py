@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 from helpers import refused, same_numbers, simulated
 
 import regformula as rf
-from regformula.data import files, text
+from regformula.data import arrow, text
 
 FITS = [
     ("y ~ g * x", {}),
@@ -33,8 +33,8 @@ def frame():
 @pytest.fixture
 def small_batches(monkeypatch):
     for module, name, value in [
-        (text, "IN_MEMORY_BYTES", 0), (text, "FAST_PARSER_BYTES", 0), (text, "BLOCK_BYTES", 8000),
-        (files, "IN_MEMORY_ROWS", 0), (files, "BATCH_ROWS", 100),
+        (text, "IN_MEMORY_BYTES", 0), (text, "BLOCK_BYTES", 8000),
+        (arrow, "IN_MEMORY_ROWS", 0), (arrow, "BATCH_ROWS", 100),
     ]:  # fmt: skip
         monkeypatch.setattr(module, name, value)
 

@@ -149,7 +149,7 @@ def test_the_column_settles_a_number_or_date(fit_text, cells, expected):
         ("g,x,y\nA,1,2\na,2,3\n", "'A' and 'a', which differ only in letter case"),
         ("g,x,y\nA,1,2\nB,2,3,5\nB,3,1\n", "4 cells in row 3"),
         ("g x y\nA 1 2\nB 3\nB 3 1\n", "2 cells in row 3"),
-        ("g,x,y\nA,1,2\nB,2,3\nTotal,3,5\n", "marked 'Total'"),
+        ("g,x,y\nA,1,2\nB,2,3\nTotal,3,5\n", "row 4 of rows.csv are totals"),
         ('g,x,y\nA,1,2\n"B,2,3\nB,3,5\n', "quote opened in row 3"),
         ("g,x,y,y\nA,1,2,3\n", "More than one column is named 'y'"),
         ("g,x,Y, Y\nA,1,2,3\n", "could be any of the columns"),
