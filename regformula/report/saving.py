@@ -4,13 +4,14 @@ import csv
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from uuid import uuid4
 
 import pandas as pd
 
+from regformula.data.stored import explained, full_path
 from regformula.errors import RegformulaError
 
 
@@ -18,25 +19,24 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
     """Write every file beside its target first, and only then move them all into place."""
     with ExitStack() as cleanup:
         ready = []
-        try:
-            for path, data in contents.items():
-                target = path.expanduser().resolve()
+        for path, data in contents.items():
+            with explained(f"write {path}", RuntimeError):  # a loop of links, before Python 3.13
+                target = full_path(path).resolve()
                 if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
                     raise RegformulaError(
                         f"Cannot write {path}: it is not a file that may be replaced."
                     )
-                folder = cleanup.enter_context(
-                    tempfile.TemporaryDirectory(dir=target.parent, prefix=".")
-                )
-                draft = Path(folder, target.name)
-                draft.write_bytes(data)
+                # Whatever tempfile makes is private to its owner, and stays so when it is moved.
+                draft = target.with_name(f".{uuid4().hex}.tmp")
+                with draft.open("xb") as stream:
+                    cleanup.callback(draft.unlink, missing_ok=True)
+                    stream.write(data)
                 if target.exists():
                     shutil.copymode(target, draft)
                 ready.append((draft, target))
-            for draft, path in ready:
-                draft.replace(path)
-        except OSError as error:
-            raise RegformulaError(f"Cannot write {path}: {error.strerror}.") from error
+        for draft, target in ready:
+            with explained(f"write {target}"):
+                draft.replace(target)
 
 
 def spreadsheet_csv(table: pd.DataFrame) -> bytes:
