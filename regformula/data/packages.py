@@ -1,12 +1,14 @@
 """The data files of Stata, SPSS and R."""
 
+import re
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from regformula.data.batch import Request
@@ -17,19 +19,15 @@ from regformula.data.stored import StoredFile
 from regformula.data.table import Table
 from regformula.errors import RegformulaError, listed
 
-_R_UNITS = {"secs": "s", "mins": "min", "hours": "h", "days": "D", "weeks": "W"}
-# The classes that R stores as plain numbers with another meaning.
-_R_CLASSES = {
-    "Date": lambda days, _: pd.to_datetime(days, unit="D"),
-    "POSIXct": lambda seconds, _: pd.to_datetime(seconds, unit="s"),
-    "difftime": lambda sizes, about: pd.to_timedelta(sizes, _R_UNITS[about["units"][0]]),  # type: ignore[call-overload]
-    "integer64": lambda bits, _: pd.Series(bits.view("int64")).where(lambda n: n > -(2**63)).array,
-    "haven_labelled": lambda codes, about: (
-        _with_labels(
-            pd.Series(codes),
-            dict(zip(about["labels"].values, about["labels"].dim_0.values, strict=True)),
-        ).array
-    ),
+_SPSS_EPOCH = pd.Timestamp("1582-10-14").as_unit("ms")
+_R_SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86400, "weeks": 604800}
+# The classes that R stores as plain numbers with another meaning, given their attributes.
+_R_CLASSES: dict[str, Callable[[Any, Any], Any]] = {
+    "Date": lambda days, _: pd.to_datetime(_floats(days), unit="D"),
+    "POSIXct": lambda seconds, _: pd.to_datetime(_floats(seconds), unit="s"),
+    "difftime": lambda n, about: pd.to_timedelta(_floats(n) * _R_SECONDS[about["units"][0]], "s"),
+    "integer64": lambda bits, _: np.where(bits.view("i8") > -(2**63), bits.view("i8"), np.nan),
+    "haven_labelled": lambda codes, about: _with_r_labels(codes, about.get("labels")),
 }
 
 
@@ -83,14 +81,27 @@ def open_spss(file: StoredFile, wanted: Collection[str]) -> Table:
     """Read a .sav file. The values that it declares missing are missing."""
     pyreadstat = _optional("pyreadstat", file)
     with file.open("an SPSS file", Exception) as stream:
-        frame, about = pyreadstat.read_sav(stream)
+        frame, about = pyreadstat.read_sav(stream, disable_datetime_conversion=True)
+        # Both are stored as seconds. pyreadstat would read 36 hours as 12 o'clock.
+        for name, shown in about.original_variable_types.items():
+            if re.match("[DM]?TIME", shown):
+                frame[name] = pd.to_timedelta(frame[name], "s")
+            elif re.match("[AEJS]?DATE|YMDHMS|QYR|MOYR|WKYR", shown):
+                frame[name] = _SPSS_EPOCH + (1000 * frame[name]).round().astype("m8[ms]")
     return LabelledTable(frame, about.variable_value_labels, wanted, file.name)
 
 
 def open_r(file: StoredFile, wanted: Collection[str]) -> Table:
     """Read the one data frame in an .rds or .RData file."""
     rdata = _optional("rdata", file)
-    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, **_R_CLASSES}
+    usual = rdata.conversion.DEFAULT_CLASS_MAP
+
+    def data_frame(columns: Mapping[str, Any], about: Any) -> Any:
+        """Flatten the one-column matrices that scale() leaves."""
+        flat = {n: np.ravel(c) for n, c in columns.items() if getattr(c, "shape", ())[1:] == (1,)}
+        return usual["data.frame"]({**columns, **flat}, about)
+
+    classes = {**usual, **_R_CLASSES, "data.frame": data_frame}
     # rdata warns of each class that it reads as a simpler one, such as a tibble.
     with file.open("an R file", Exception) as stream, warnings.catch_warnings(action="ignore"):
         saved = rdata.read_rds(stream, constructor_dict=classes)
@@ -100,6 +111,15 @@ def open_r(file: StoredFile, wanted: Collection[str]) -> Table:
         held = f"the data frames {listed(frames)}" if frames else "no data frame"
         raise RegformulaError(f"{file.name} holds {held}. Save one alone, with saveRDS().")
     return LabelledTable(frames.popitem()[1], {}, wanted, file.name)
+
+
+def _floats(numbers: Any) -> Any:
+    return np.ma.filled(numbers.astype(float), np.nan)
+
+
+def _with_r_labels(codes: Any, labels: Any) -> Any:
+    names = {} if labels is None else dict(zip(labels.values, labels.dim_0.values, strict=True))
+    return _with_labels(pd.Series(codes), names).array
 
 
 def _optional(library: str, file: StoredFile) -> Any:

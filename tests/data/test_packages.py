@@ -49,6 +49,17 @@ def test_a_measurement_with_one_labelled_value_is_not_groups(save):
     assert (result.n, result.kind) == (23, "single line")
 
 
+def test_spss_dates_and_durations_are_days(tmp_path):
+    days = frame().x.mask(frame().index == 3) * 0.75
+    d = frame().assign(x=days, span=days * 86400, date=(days + 141428) * 86400)
+    formats = {"span": "TIME8", "date": "DATETIME20"}
+    pyreadstat.write_sav(d, path := tmp_path / "rows.sav", variable_format=formats)
+    for name in formats:
+        result = rf.fit(f"y ~ {name}", path)
+        close(result.coefficients["estimate"], rf.fit("y ~ x", d).coefficients["estimate"])
+        assert any(note.startswith(f"{name} is measured in days") for note in result.notes)
+
+
 def test_r_files(tmp_path):
     d = frame().assign(g=pd.Categorical(["high", "low"] * 12, ["low", "high"]))
     rdata.write_rds(tmp_path / "one.rds", d)
@@ -63,7 +74,7 @@ def test_r_files(tmp_path):
         rf.fit("y ~ x", tmp_path / "none.rds")
 
 
-@pytest.mark.parametrize("x", ["date", "time", "hours", "big"])
+@pytest.mark.parametrize("x", ["date", "time", "hours", "big", "matrix"])
 def test_rs_classes_keep_their_meaning(x):
     """classes.R makes the file, in which each of these columns is the same number of days."""
     path = Path(__file__).with_name("classes.rds")
