@@ -29,10 +29,15 @@ class ArrowTable(Table):
         if name:
             names, self.notes = match_names(names, wanted, self._place)
         self.names = ["" if name.startswith("__index_level_") else name for name in names]
-        # pandas notes which columns were categorical, since their types do not always show it.
+        # pandas and polars note which columns have an order, since the type may not show it.
         described = (table.schema.pandas_metadata or {}).get("columns", ())
         self._categorical = {
-            c["field_name"] for c in described if c["pandas_type"] == "categorical"
+            *(
+                column["field_name"]
+                for column in described
+                if column["pandas_type"] == "categorical"
+            ),
+            *(f.name for f in table.schema if any(b"_PL_ENUM" in key for key in f.metadata or ())),
         }
 
     def pieces(self, request: Request) -> Iterator[Piece]:

@@ -9,7 +9,8 @@ import pyarrow as pa
 from regformula.data.arrow import ArrowTable
 from regformula.data.batch import Batch, Request, complete_rows
 from regformula.data.columns import RowNames
-from regformula.data.series import from_arrow, read_series
+from regformula.data.series import from_arrow, in_native_order, read_series
+from regformula.data.stored import explained
 from regformula.data.table import NAMED_ROWS, Piece, T, Table
 from regformula.errors import RegformulaError, listed
 
@@ -49,8 +50,8 @@ class PandasTable(Table):
         ids = None
         if len(self._frame) <= NAMED_ROWS and self.names and self.names[0] not in request.roles:
             first = self._frame.iloc[:, 0]
-            ids = first.copy() if first.dtype.kind in "iuOU" else None
-        return RowNames(self._frame.index, place=self._place, ids=ids)
+            ids = in_native_order(first).copy() if first.dtype.kind in "iuOU" else None
+        return RowNames(in_native_order(self._frame.index), place=self._place, ids=ids)
 
 
 class MappingTable(Table):
@@ -103,7 +104,8 @@ class ArrowLikeTable(Table):
     def pieces(self, request: Request) -> Iterator[Piece]:
         """Copy the requested columns."""
         frame = self._frame.lazy().select(list(request.roles) or self.names[:1]).collect()
-        return ArrowTable(frame.to_arrow()).pieces(request)
+        with explained(f"read {listed(frame.columns)} from the frame"):
+            return ArrowTable(frame.to_arrow()).pieces(request)
 
 
 class DaskTable(Table):

@@ -186,12 +186,18 @@ def _cells(block: pa.Table, position: int) -> pa.Array:
 
 def _without_lines(block: pa.Table, comments: bool, skipped: Counter[str]) -> pa.Table:
     """Leave out the empty rows, and leave out and count ruled lines and comments."""
-    doubtful = np.ones(len(block), dtype=bool)
+    comment = pc.starts_with(block["0"], "#").to_numpy()
+    valued, kept = np.zeros(len(block), dtype=bool), np.zeros(len(block), dtype=bool)
     for cells in block.columns[1:]:
-        if doubtful.any():
-            doubtful &= ~_ends_like_a_value(cells.combine_chunks())
-    doubtful |= pc.starts_with(block["0"], "#").to_numpy()
-    kept, positions = np.ones(len(block), dtype=bool), np.flatnonzero(doubtful)
+        if not valued.all():
+            cells = cells.combine_chunks()
+            valued |= _ends_like_a_value(cells)
+        if not valued.all():
+            cells = pc.ascii_trim_whitespace(cells).fill_null("")
+            valued |= _ends_like_a_value(cells)
+            kept |= np.asarray(pc.not_equal(cells, ""))
+    kept |= valued
+    positions = np.flatnonzero((kept & ~valued) | comment)
     for position, row in zip(positions, rows_of(block.take(positions)), strict=True):
         ruled = all(map(_RULE.fullmatch, row))
         if ruled or (comments and row[0].startswith("#") and is_remark(row)):

@@ -70,7 +70,7 @@ def _given_header(rows: Sequence[Row], columns: Sequence[str]) -> Header:
     spans = [[i for i, cell in enumerate(row) if cell.strip()] for row in rows]
     margin = min(span[0] for span in spans)
     widths = [span[-1] + 1 - margin for span in spans]
-    fit = (widths.count(len(columns)), sum(width > 1 for width in widths))
+    fit = (widths.count(len(columns)), sum(bool(_VALUE.fullmatch(c)) for r in rows for c in r))
     return Header([*[""] * margin, *columns], 0, fit)
 
 

@@ -29,9 +29,8 @@ class MissingCodes:
         """Check the user's list."""
         if given is None:
             return cls()
-        if not pd.api.types.is_list_like(given) or not all(
-            isinstance(code, str | Real) for code in given
-        ):
+        is_list = isinstance(given, Collection) and not isinstance(given, str | bytes | Mapping)
+        if not is_list or not all(isinstance(code, str | Real) for code in given):
             raise RegformulaError(
                 f"missing= must be a list of numbers or text, such as [-999], not {given!r}."
             )

@@ -4,7 +4,7 @@ import datetime
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from numbers import Real
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from regformula.errors import RegformulaError
 
 # "labels" for a column that is only used as a group; "any" where its contents decide.
 Role: TypeAlias = Literal["labels", "any"]
+Indexed = TypeVar("Indexed", "pd.Series[Any]", "pd.Index[Any]")
 
 _LEVELS_INSPECTED = 2000
 _ROWS_PER_THREAD = 100_000
@@ -99,9 +100,15 @@ def _plain(series: "pd.Series[Any]") -> "pd.Series[Any]":
         return pd.Series(np.asarray(series))
     if isinstance(dtype, pd.ArrowDtype):
         return from_arrow(pa.array(series.array))
+    return in_native_order(series)
+
+
+def in_native_order(values: Indexed) -> Indexed:
+    """Swap the bytes of numbers from another kind of machine, which pandas cannot select from."""
+    dtype = values.dtype
     if isinstance(dtype, np.dtype) and not dtype.isnative:
-        return pd.Series(np.asarray(series).astype(dtype.newbyteorder()))
-    return series
+        return type(values)(np.asarray(values).astype(dtype.newbyteorder()), name=values.name)
+    return values
 
 
 def _interpret(name: str, labels: Labels, rows: RowNames) -> Column:

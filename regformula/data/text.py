@@ -15,7 +15,7 @@ import pyarrow.csv
 from bs4 import UnicodeDammit
 
 from regformula.data.grid import GridTable, is_remark, numbered, rows_of
-from regformula.data.header import HEAD_ROWS, Row, find_header, is_filled
+from regformula.data.header import HEAD_ROWS, Row, find_header, holds_values, is_filled
 from regformula.data.stored import StoredFile
 from regformula.errors import RegformulaError
 
@@ -24,7 +24,7 @@ IN_MEMORY_BYTES = 128 * 2**20
 BLOCK_BYTES = 4 * 2**20
 _SAMPLE_BYTES = 2**20
 _LONGEST_ROW = 4 * 2**20
-_SEPARATORS = (";", "\t", ",", "|", " ")
+_SEPARATORS = (",", ";", "\t", "|", " ")
 _END = "\0"
 
 
@@ -43,12 +43,16 @@ class TextTable(GridTable):
             raise RegformulaError(
                 f"Cannot read {file.name} as text. Save it as CSV (UTF-8), Excel, ODS or Parquet."
             )
-        heads = {mark: rows_of(_split(top, mark, 1)[0]) for mark in _SEPARATORS}
+        marks = [mark for mark in _SEPARATORS if mark in top] or _SEPARATORS[:1]
+        splits = {mark: _split(top, mark, 1) for mark in marks}
+        heads = {mark: rows_of(block) for mark, (block, _) in splits.items()}
         self._separator = max(heads, key=lambda mark: find_header(heads[mark], wanted, columns).fit)
-        super().__init__(heads[self._separator], wanted, columns, file.name)
+        head, unfinished = heads[self._separator], splits[self._separator][1]
+        if unfinished and not any(map(holds_values, head)):
+            raise self._unclosed_quote(len(head) + 1)
+        super().__init__(head, wanted, columns, file.name)
         self.short_rows_allowed = self._separator != " "
-        below = heads[self._separator][self.header_rows :]
-        rows = [row for row in below if is_filled(row) and not is_remark(row)]
+        rows = [row for row in head[self.header_rows :] if is_filled(row) and not is_remark(row)]
         if columns is None and self._has_row_names(rows, lines[self.header_rows :]):
             self.names.insert(0, "")
         self._usual_width = Counter(map(len, rows or [self.names])).most_common(1)[0][0]
@@ -101,7 +105,7 @@ class TextTable(GridTable):
 
     def _unclosed_quote(self, row: int) -> RegformulaError:
         return RegformulaError(
-            f"A quote opened in row {row}{self.place} is not closed in that row. "
+            f"A quote opened in row {row} of {self._file.name} is not closed in that row. "
             "Close or remove that quote."
         )
 
@@ -127,7 +131,7 @@ class TextTable(GridTable):
         if re.search(r"(?m)^-?(\d+,(\d\d?|\d{4,})|0,\d+)$", cells):
             return True
         decimal_points = re.search(r"(?m)^-?(\d+\.(\d\d?|\d{4,})|0\.\d+)$", cells)
-        return self._separator == ";" and len(self.names) > 1 and not decimal_points
+        return self._separator == ";" and not decimal_points
 
 
 def _encoding(file: StoredFile) -> str:

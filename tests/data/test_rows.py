@@ -28,6 +28,11 @@ def test_a_stray_quote_in_an_unused_column_is_refused(n, later, distance):
         fit_text("y ~ g * x", with_notes(n, {9: '"5 inch', 9 + distance: later}))
 
 
+def test_an_open_quote_in_a_title():
+    with refused("quote opened in row 1 "):
+        fit_text("y ~ x", f'"Pipes\n{csv(frame())}')
+
+
 def test_an_open_quote_is_not_followed_to_the_end_of_the_file(monkeypatch):
     monkeypatch.setattr(text, "_LONGEST_ROW", 3000)
     with refused("quote opened in row 11 "):
@@ -87,6 +92,11 @@ def test_a_file_with_no_header(separator):
         fit_text("y ~ x", rows, columns=["y", "x", "z"])
 
 
+def test_decimal_commas_with_no_header():
+    rows = csv(frame()[["y", "x"]], sep=";", decimal=",", header=False)
+    close(fit_text("y ~ x", rows, columns=["y", "x"]).rss, rf.fit("y ~ x", frame()).rss)
+
+
 def test_a_sheet_with_no_header():
     rows = [[], *([None, *row] for row in cells(frame())[1:])]
     with refused("no header"):
@@ -110,6 +120,8 @@ def test_unquoted_row_names_with_commas():
 
 @pytest.mark.parametrize("first", ["", "s"])
 def test_unquoted_decimal_commas_are_not_taken_for_row_names(first):
+    with refused("2 cells in row 2"):
+        fit_text("y ~ 1", "y\n1,5\n2,7\n3,9\n")
     with refused("4 cells in row 2"):
         fit_text("y ~ x", "id,x,y\n" + "".join(f"{first}{i},{i % 5},{i},5\n" for i in range(1, 9)))
 

@@ -85,7 +85,7 @@ def test_missing_names_text_among_numbers_and_leaves_true_and_false_alone():
     assert rf.fit("x ~ g", frame().assign(g=frame().g == "A"), missing=[0]).n == 24
     coded = with_values("y", -99.9).astype({"y": "float32"})
     assert rf.fit("y ~ x", coded, missing=[-99.9]).n == 20
-    for bad in ("drop", -999, [None]):
+    for bad in ("drop", -999, [None], {"y": [-999]}):
         with refused("missing= must be a list"):
             rf.fit("y ~ x", frame(), missing=bad)
 
@@ -264,6 +264,12 @@ def test_byte_order(dtype, formula):
     native = x.astype(x.dtype.newbyteorder())
     found, expected = (rf.fit(formula, dict(frame()) | {"x": values}) for values in (x, native))
     same_numbers(found.coefficients, expected.coefficients)
+
+
+def test_byte_order_of_an_index_and_an_id():
+    ids = np.arange(24, dtype=">i4")
+    d = pd.DataFrame({"id": ids, **with_values("y", np.nan)}).set_axis(ids)
+    assert len(rf.fit("y ~ x", d).diagnostics()) == 20
 
 
 @pytest.mark.parametrize("labels", [["WT", "Δ1"], ["Ж", "М"], ["é", "ü"], ["上", "下"]])
