@@ -25,7 +25,8 @@ def fit(
     level: float = 0.95,
     alpha: float | None = None,
     error: str = "pair",
-    weights: str | None = None,
+    weights: Any = None,
+    subset: str | None = None,
     cov: str | None = None,
     x_means: Mapping[Any, float] | float | None = None,
     group: str | None = None,
@@ -41,8 +42,8 @@ def fit(
     formula : str
         A patsy formula, in which R's spellings work too. Names come from the data only.
     data : frame, dict of columns, or path
-        A pandas, polars, Arrow or Dask frame, or a CSV, TSV, space-separated, Excel, ODS or
-        Parquet file. It is never changed, and incomplete rows are dropped.
+        A pandas, polars, Arrow or Dask frame, or a text, Excel, ODS, Parquet, Feather, Stata, SPSS
+        or R file. It is never changed, and incomplete rows are dropped.
     level : float
         The confidence level of intervals.
     alpha : float, optional
@@ -50,8 +51,11 @@ def fit(
     error : {"pair", "largest", "pure"}
         The denominator of each F test: the larger model of the pair, the largest model in the
         table (as R's ``anova``), or replicates. Pure error is used for intervals too.
-    weights : str, optional
-        The column of weights, inversely proportional to variance. Weight zero drops a row.
+    weights : str or array, optional
+        A column, an expression such as ``"1 / x^2"``, or a number for each row. Weights are
+        inversely proportional to variance, and weight zero drops a row.
+    subset : str, optional
+        The rows to use, as a condition such as ``"age > 20 & sex == 'F'"``.
     cov : {"HC0", "HC1", "HC2", "HC3"}, optional
         Use robust standard errors and Wald F tests.
     x_means : dict or float, optional
@@ -88,7 +92,9 @@ def fit(
     {'After': -0.278, 'Before': -0.393}
     """
     options = Options.checked(level, alpha, error, cov)
-    given = DataOptions(weights, group, x_means, functions or {}, Layout(sheet, columns), missing)
+    given = DataOptions(
+        weights, group, x_means, functions or {}, Layout(sheet, columns), missing, subset
+    )
     problem, (model,) = from_rows([formula], data, options, given)
     if group and not model.group and group not in columns_of(*model.formula.expressions):
         raise RegformulaError(
@@ -103,7 +109,8 @@ def compare(
     data: Any = None,
     error: str = "pair",
     alpha: float | None = None,
-    weights: str | None = None,
+    weights: Any = None,
+    subset: str | None = None,
     cov: str | None = None,
     group: str | None = None,
     functions: Mapping[str, Callable[..., Any]] | None = None,
@@ -120,7 +127,7 @@ def compare(
         same rows. Nesting is judged by column space, not by the names of terms.
     data : frame, dict of columns, or path
         The data for formulas.
-    error, alpha, weights, cov, group, functions, sheet, columns, missing
+    error, alpha, weights, subset, cov, group, functions, sheet, columns, missing
         As in `fit`. Results bring their own, apart from ``error``.
 
     Returns
@@ -144,7 +151,18 @@ def compare(
     if results:
         if any(
             given is not None
-            for given in (data, alpha, weights, cov, group, functions, sheet, columns, missing)
+            for given in (
+                data,
+                alpha,
+                weights,
+                subset,
+                cov,
+                group,
+                functions,
+                sheet,
+                columns,
+                missing,
+            )
         ):
             raise RegformulaError(
                 "Results bring their own data and options. To change those, compare their formulas."
@@ -155,7 +173,9 @@ def compare(
     if data is None:
         raise RegformulaError("Comparing formulas needs data=.")
     options = Options.checked(0.95, alpha, error, cov)
-    given = DataOptions(weights, group, None, functions or {}, Layout(sheet, columns), missing)
+    given = DataOptions(
+        weights, group, None, functions or {}, Layout(sheet, columns), missing, subset
+    )
     return Comparison(Nested(*from_rows(formulas, data, options, given)))
 
 
@@ -164,7 +184,7 @@ def example(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"phosphorus", "whiteside", "penguins"}
+    name : {"phosphorus", "whiteside", "penguins", "warpbreaks"}
 
     Examples
     --------

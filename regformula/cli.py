@@ -43,6 +43,12 @@ _PATH = click.Path(path_type=Path)
     help='Also estimate, say, "beta1 - beta2".',
 )
 @click.option(
+    "--type", "anova", type=click.IntRange(1, 3), help="Also give this type of ANOVA table."
+)
+@click.option("--of", metavar="COLUMN", help="Also give this factor's means, and their gaps.")
+@click.option("--by", metavar="COLUMN", help="Give those within each level of this.")
+@click.option("--at", metavar="x=5,z=2", help="Give those at these values.")
+@click.option(
     "--plot", type=_PATH, metavar="FIG.png", help="Save the plot: .png, .pdf, .svg or .jpg."
 )
 @click.option(
@@ -71,12 +77,13 @@ _PATH = click.Path(path_type=Path)
     show_default=True,
     help="Error term of the F tests.",
 )
-@click.option("--weights", metavar="COLUMN", help="Column of weights.")
+@click.option("--weights", metavar="TEXT", help='A column of weights, or such as "1 / x^2".')
 @click.option(
     "--cov", type=click.Choice(["HC0", "HC1", "HC2", "HC3"]), help="Robust standard errors."
 )
 @click.option("--group", metavar="COLUMN", help="The group, where the formula leaves it open.")
 @click.option("--x-means", metavar="A=3.5,B=7.5", help="Group means of a centred x, or 0.")
+@click.option("--subset", metavar="TEXT", help='The rows to use, such as "age > 20".')
 @click.option("--sheet", metavar="NAME", help="Sheet of a workbook.")
 @click.option("--columns", metavar="y,x", help="Names for a file that has no header.")
 @click.option("--missing", metavar="-999,-1", help='Further values that mean missing, or "".')
@@ -97,8 +104,9 @@ def main(formula: str | None, file: str | None, example: str | None, **options: 
         gc.freeze()
         gc.enable()
 
+        options["at"] = _read_pairs("--at", options["at"])
         outputs = Outputs(**{name: options.pop(name) for name in Outputs.__dataclass_fields__})
-        options["x_means"] = _read_means(options["x_means"])
+        options["x_means"] = _read_pairs("--x-means", options["x_means"])
         for name in ("columns", "missing"):
             options[name] = _read_list(options[name])
         text = run(formula or FORMULAS[example or ""], data, example, outputs, options)
@@ -124,13 +132,18 @@ def _read_list(text: str | None) -> list[str] | None:
     return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
 
 
-def _read_means(text: str | None) -> dict[str, float] | float | None:
-    if text is None:
-        return None
+def _read_pairs(option: str, text: str | None) -> Any:
+    """Read A=3.5,B=7.5, or one bare value. What is not a number stays text."""
+    if text is None or "=" not in text:
+        return text and _read_value(text)
+    pairs = [item.rpartition("=") for item in text.split(",")]
+    if not all(name.strip() for name, _, _ in pairs):
+        raise RegformulaError(f"{option} must be like A=3.5,B=7.5, not {text!r}.")
+    return {name.strip(): _read_value(value) for name, _, value in pairs}
+
+
+def _read_value(text: str) -> float | str:
     try:
-        if "=" not in text:
-            return float(text)
-        pairs = (item.rpartition("=") for item in text.split(","))
-        return {group.strip(): float(mean) for group, _, mean in pairs}
-    except ValueError as error:
-        raise RegformulaError(f"--x-means must be like A=3.5,B=7.5 or 0, not {text!r}.") from error
+        return float(text)
+    except ValueError:
+        return text.strip()

@@ -12,11 +12,17 @@ import pandas as pd
 
 from regformula import api
 from regformula.errors import RegformulaError
-from regformula.report.blocks import Block
+from regformula.report import tables
+from regformula.report.blocks import Block, Heading
 from regformula.report.comparison import contrasts_overview, marks_overview
 from regformula.report.document import Document
 from regformula.report.saving import spreadsheet_csv, write_files
 from regformula.results import Result
+
+_FIELDS = (
+    "kind", "formula", "n", "df_resid", "rss", "sigma", "r_squared", "adj_r_squared", "aic", "bic",
+    "notes", "cautions",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,10 @@ class Outputs:
     steps: bool
     as_json: bool
     contrasts: Sequence[str]
+    anova: int | None
+    of: str | None
+    by: str | None
+    at: Any
     plot: Path | None
     report: Path | None
     answers: Path | None
@@ -44,6 +54,14 @@ def run(
     if outputs.contrasts:
         extra["contrasts"] = result.contrast(list(outputs.contrasts))
         blocks += contrasts_overview(extra["contrasts"], options["level"])
+    if outputs.anova:
+        extra["anova"] = result.anova(outputs.anova)
+        blocks += tables.anova(extra["anova"], outputs.anova)
+    if outputs.of or outputs.by or outputs.at is not None:
+        for name, method in (("means", result.means), ("gaps", result.gaps)):
+            extra[name] = method(outputs.at, of=outputs.of, by=outputs.by)
+            blocks.append(Heading(name.capitalize()))
+            blocks += tables.estimates(extra[name], options["level"], tested=name == "gaps")
     if outputs.answers:
         extra["marks"] = result.mark(outputs.answers, outputs.digits)
         blocks += marks_overview(extra["marks"])
@@ -84,15 +102,14 @@ def _check_paths(data: Any, outputs: Outputs) -> None:
 
 def _json(result: Result, extra: Mapping[str, pd.DataFrame]) -> str:
     """Write every table that this result has. One that it must withhold is left out."""
-    tables = {}
+    found = {}
     for name, make in result._tables().items():
         with suppress(RegformulaError):
-            tables[name] = make()
-    fields = ("kind", "formula", "n", "df_resid", "rss", "sigma", "r_squared", "notes", "cautions")
+            found[name] = make()
     chosen = result.chosen
-    content = {name: _plain(getattr(result, name)) for name in fields}
+    content = {name: _plain(getattr(result, name)) for name in _FIELDS}
     content |= {"chosen": chosen.kind, "chosen_formula": chosen.formula}
-    content |= {name: _keyed(table) for name, table in (tables | dict(extra)).items()}
+    content |= {name: _keyed(table) for name, table in (found | dict(extra)).items()}
     return json.dumps(content, indent=2, allow_nan=False)
 
 
@@ -102,7 +119,8 @@ def _keyed(table: pd.DataFrame) -> dict[str, Any]:
     for position, (label, row) in enumerate(
         zip(table.index, table.to_dict("records"), strict=True), 1
     ):
-        key = f"{label} (row {position})" if str(label) in rows else str(label)
+        key = ", ".join(map(str, label)) if table.index.nlevels > 1 else str(label)
+        key = f"{key} (row {position})" if key in rows else key
         rows[key] = {column: _plain(value) for column, value in row.items()}
     return rows
 

@@ -94,6 +94,13 @@ class Analysis:
         names, weights = self.coefficient_map
         return table(self.contrasts(weights), names)
 
+    def coefficient_covariance(self) -> pd.DataFrame:
+        """Give the covariance of the coefficients, which is NaN for those not estimable."""
+        names, weights = self.coefficient_map
+        functions = self.parameters.mixed(weights)
+        known = np.where(self.fit.estimable(functions), self.fit.sigma, np.nan)
+        return pd.DataFrame(self.fit.covariance(functions) * np.outer(known, known), names, names)
+
     def caveat(self, weights: Array) -> str:  # noqa: ARG002
         """Say how a contrast might be misread, if it might."""
         return ""
@@ -113,7 +120,7 @@ class Analysis:
         terms = self.model.formula.terms
         names, full = [term_name(term) if term else "" for term in terms], model_label(terms)
         tests = {}
-        if (overall := self._overall_test()) is not None:
+        if (overall := self.overall_test()) is not None:
             tests["overall"] = NamedTest(
                 model_label(self.model.baseline.formula.terms), full, overall
             )
@@ -128,7 +135,8 @@ class Analysis:
     def _term_tests(self) -> dict[Term, FTest | None]:
         return test_terms(self.problem, self.model, droppable(self.model.formula))
 
-    def _overall_test(self) -> FTest | None:
+    def overall_test(self) -> FTest | None:
+        """Test all the terms at once."""
         design, model = self.fit.design, self.model
         if design.local and design.group is None and own_columns(self.problem, model):
             return test_shared(self.fit, {(): (np.eye(design.width), 0)})[()]
@@ -143,6 +151,15 @@ class Analysis:
     def chosen(self) -> Model:
         """The model that the tests lead to."""
         return self.eliminated[1]
+
+    @property
+    def standard_model(self) -> Model:
+        """The model in the spelling whose terms are tested given each other."""
+        return self.model
+
+    def submodel(self, terms: Sequence[Term]) -> Model:
+        """Give the model of some of the terms."""
+        return self.model.keeping(terms)
 
     def rejects(self, test: str) -> bool:
         """Whether a test was made, and is significant."""

@@ -9,12 +9,15 @@ import numpy as np
 import pandas as pd
 import patsy
 from patsy.constraint import linear_constraint
+from scipy import linalg
 
 from regformula import limits
 from regformula.analyses.analysis import Analysis
-from regformula.analyses.tables import table
+from regformula.analyses.tables import NamedTest, table, tests_table
 from regformula.arrays import Array
-from regformula.errors import RegformulaError, listed, unknown
+from regformula.errors import RegformulaError, listed, require_choice, unknown
+from regformula.inference.adjust import one_sided
+from regformula.inference.nested import f_test
 
 _NUMBER = r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _GREEK = {"alpha": "α", "beta": "β"}
@@ -63,15 +66,38 @@ def read_contrast(analysis: Analysis, spec: Any, value: Any = 0) -> Contrast:
     return Contrast(weights, constants, labels)
 
 
-def contrast_table(analysis: Analysis, contrast: Contrast) -> pd.DataFrame:
+def contrast_table(
+    analysis: Analysis, contrast: Contrast, alternative: str = "two-sided"
+) -> pd.DataFrame:
     """Tabulate a contrast, refusing a row that the data do not determine."""
+    require_choice("alternative", alternative, ("two-sided", "less", "greater"))
     columns = analysis.contrasts(contrast.weights, contrast.constants)
+    if alternative != "two-sided":
+        columns = one_sided(columns, analysis.options.level, alternative == "greater")
     if (unknowable := np.isnan(columns["estimate"])).any():
         raise RegformulaError(
             f"{contrast.labels[int(unknowable.argmax())]} cannot be estimated: nested factors or "
             "empty cells leave it undetermined. Compare combinations of levels that have data."
         )
     return table(columns, contrast.labels, notes=map(analysis.caveat, contrast.weights))
+
+
+def joint_table(analysis: Analysis, contrast: Contrast) -> pd.DataFrame:
+    """Test all the rows of a contrast at once. A row that the others imply adds nothing."""
+    contrast_table(analysis, contrast)
+    weights = contrast.weights / np.abs(contrast.weights).max(axis=0).clip(1e-300)
+    sizes = np.linalg.norm(weights, axis=1)
+    triangle, order = linalg.qr(weights.T / sizes, mode="r", pivoting=True)
+    rank = np.count_nonzero(np.abs(np.diag(triangle)) > 1e-10)
+    constants = (contrast.constants / sizes)[order]
+    implied = constants[:rank] @ linalg.solve_triangular(triangle[:rank, :rank], triangle[:rank])
+    if (np.abs(implied - constants) > 1e-8 * np.abs(constants).max()).any():
+        raise RegformulaError("The rows of this hypothesis contradict each other.")
+    rows, fit = order[:rank], analysis.fit
+    functions = analysis.parameters.mixed(contrast.weights[rows]).plus(contrast.constants[rows])
+    claim = ", ".join(f"{label} = 0" for label in contrast.labels)
+    test = f_test(fit, fit.regression.express(functions))
+    return tests_table({claim: NamedTest("the hypothesis", analysis.model.formula.text, test)})
 
 
 def _as_text(weights: dict[str, Any]) -> str:

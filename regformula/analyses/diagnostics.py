@@ -1,5 +1,6 @@
 """Residuals and influence row by row, and the cautions that they give rise to."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -7,8 +8,10 @@ import pandas as pd
 from scipy import special
 
 from regformula.analyses.analysis import Analysis
+from regformula.analyses.curvature import curvature
 from regformula.arrays import Array
 from regformula.formula.evaluate import ModelFrame
+from regformula.formula.terms import Factor
 from regformula.inference.linear_fit import LinearFit
 from regformula.inference.residuals import FULL_LEVERAGE, residuals
 
@@ -23,10 +26,10 @@ _UNEQUAL_REMEDY = 'Try cov="HC3", weights= or a transformed response, and look a
 def diagnostics(analysis: Analysis) -> pd.DataFrame:
     """Tabulate every observation."""
     sample = analysis.problem.all_rows("diagnostics()")
-    return sample.tabulate(partial(batch_diagnostics, analysis.fit))
+    return sample.tabulate(partial(batch_diagnostics, analysis.fit, analysis.problem.offsets))
 
 
-def batch_diagnostics(fit: LinearFit, frame: ModelFrame) -> pd.DataFrame:
+def batch_diagnostics(fit: LinearFit, offsets: Sequence[Factor], frame: ModelFrame) -> pd.DataFrame:
     """Tabulate the observations of one batch."""
     values = np.empty((5, len(frame)))
     for chunk in residuals(fit, frame):
@@ -39,18 +42,30 @@ def batch_diagnostics(fit: LinearFit, frame: ModelFrame) -> pd.DataFrame:
             studentized = np.sign(chunk.residual) * np.sqrt(removed / rest)
             cook = removed * chunk.leverage / free / fit.rank / (fit.rss / fit.df_resid)
         values[:, chunk.place] = chunk.fitted, chunk.residual, studentized, chunk.leverage, cook
+    values[0] += frame.total(offsets)
     columns = ["fitted", "residual", "studentized", "leverage", "cooks_distance"]
     return pd.DataFrame(values.T, frame.batch.rows.index, columns, copy=False)
 
 
+def residual_quartiles(analysis: Analysis) -> list[float]:
+    """Give the range and quartiles of the weighted residuals, where the rows are at hand."""
+    frame = analysis.problem.sample and analysis.problem.sample.whole
+    if not frame:
+        return []
+    weights = 1 if frame.batch.weights is None else frame.batch.weights
+    scaled = diagnostics(analysis)["residual"].to_numpy() * np.sqrt(weights)
+    return list(np.quantile(scaled, [0, 0.25, 0.5, 0.75, 1]))
+
+
 def cautions(analysis: Analysis) -> list[str]:
-    """Mention any outlier, influential row, unequal variances or strong collinearity."""
+    """Mention any curvature, outlier, influential row, unequal variances or strong collinearity."""
     found = []
     sample, fit = analysis.problem.sample, analysis.fit
     if sample is not None and sample.whole is not None and fit.rss and fit.df_resid > 1:
         rows = diagnostics(analysis)
         limit = -special.stdtrit(fit.df_resid - 1, OUTLIER_LEVEL / (2 * fit.n))
         outlying = np.abs(rows["studentized"].to_numpy()) > limit
+        found += curvature(analysis)
         if analysis.options.cov is None:
             found += _unequal_variances(analysis, rows, sample.first, outlying)
         found += _unusual_rows(analysis, rows, sample.first, outlying)
@@ -101,7 +116,8 @@ def _unequal_variances(
     squares = weights * rows["residual"].to_numpy() ** 2
     free = 1 - rows["leverage"].to_numpy()
     scaled = squares / np.maximum(free, 1e-10)
-    if (factor := analysis.model.groups) is not None:
+    factors = analysis.problem.summary.variables.factors
+    if (factor := analysis.model.groups or (factors[0] if len(factors) == 1 else None)) is not None:
         levels = analysis.problem.summary.levels[factor]
         groups = analysis.problem.summary.codes(frame, factor)
         df = np.bincount(groups, free - outlying)

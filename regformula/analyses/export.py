@@ -62,6 +62,10 @@ class _PatsyFactor:
 def to_statsmodels(analysis: Analysis) -> Any:
     """Fit the formula's own design to the rows that were kept."""
     problem, formula = analysis.problem, analysis.model.formula
+    if formula.offsets:
+        raise RegformulaError(
+            "statsmodels' OLS has no offset. Move it to the left, as in I(y - z) ~ x."
+        )
     sample = problem.all_rows("to_statsmodels()")
     require_width(analysis.fit.rank)
     sample.learn(formula.expressions)

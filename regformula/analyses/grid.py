@@ -58,6 +58,7 @@ class Grid:
         self._design = fit.design
         self._levels = problem.summary.levels
         self._settings = settings
+        self.offsets = [offset.expression for offset in problem.offsets]
         self._defaults: dict[Expression, Array] = {}
 
     def functions(self, rows: Settings, slope: Expression | None = None) -> LinearFunctions:
@@ -71,7 +72,19 @@ class Grid:
                 shared[:, place] = points.average(self._columns(subterm, points.values, slope))
         if slope is None:
             shared -= design.shift
-        return LinearFunctions(*self._local(rows, count, slope), shared, np.zeros(count))
+        constant = np.zeros(count)
+        for offset in self.offsets:
+            points = self._points(self.variables([offset], rows), rows)
+            if slope is None:
+                constant += points.average(self.evaluate(offset, points.values))[:, 0]
+            elif slope in points.values:
+                constant += points.average(self._derivative(offset, points.values, slope))[:, 0]
+        return LinearFunctions(*self._local(rows, count, slope), shared, constant)
+
+    def terms(self) -> list[list[Expression]]:
+        """List the expressions in each term, counting each offset as one."""
+        terms = [[factor.expression for factor in term] for term in self._design.span.all_terms]
+        return [*terms, *([offset] for offset in self.offsets)]
 
     def variables(self, expressions: Iterable[Expression], given: Settings) -> list[Expression]:
         """List the variables that some expressions depend on."""
@@ -208,15 +221,15 @@ class Grid:
             if member.factor.categorical:
                 own = member.contrast[0][own]
             elif slope is not None:
-                change = self._derivative(expression, values, slope)[:, picks % own[0].size]
+                change = self._derivative(expression, values, slope)
+                change = change[:, picks % change.shape[1]]
             own = own.reshape(len(own), -1)[:, picks]
             product, derivative = product * own, derivative * own + product * change
         return product if slope is None else derivative
 
     def _derivative(self, expression: Expression, values: Settings, slope: Expression) -> Array:
         if expression == slope or slope not in self._inputs(expression, values):
-            width = self._problem.summary.widths[expression]
-            return np.full((1, width), float(expression == slope))
+            return np.full((max(map(len, values.values())), 1), float(expression == slope))
         x, spread = values[slope], self._problem.rows("A slope").run(MeasureSpread(slope))
         scale = spread.high[0] - spread.low[0]
         if spread.low[0] * spread.high[0] > 0:  # a log or a root changes fastest near zero

@@ -1,6 +1,7 @@
 """The family of different, parallel and single lines: parameters, heights, slopes and tests."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +16,7 @@ from regformula.data.spread import Spread
 from regformula.engine.sample import MeasureSpread
 from regformula.errors import RegformulaError, listed
 from regformula.formula.model import DIFFERENT, PARALLEL, SINGLE, Model
-from regformula.formula.terms import Expression, Name, term_name
+from regformula.formula.terms import Expression, Factor, Formula, Name, Term, term_name
 from regformula.inference.functions import LinearFunctions
 from regformula.prepare.problem import Problem
 
@@ -247,6 +248,29 @@ class LineAnalysis(Analysis):
                 break
             model = self.models[named.reduced]
         return model
+
+    @cached_property
+    def standard_model(self) -> Model:
+        """g + x + g:x, whatever the spelling, since g + g:x would not adjust the groups for x."""
+        model = self.model.recoded(self._uncentred)
+        terms = [(), *filter(None, model.formula.terms)]
+        if model.kind == DIFFERENT and (self.x,) not in terms:
+            terms.append((self.x,))
+        return replace(model, formula=Formula.of(model.formula.response, terms))
+
+    def submodel(self, terms: Sequence[Term]) -> Model:
+        """Give the model of some of the terms, as lines if it has both the groups and x."""
+        model, kept = self.model, [tuple(map(self._uncentred, term)) for term in terms]
+        formula = Formula.of(model.formula.response, kept)
+        nuisance = tuple(term for term in kept if term in model.nuisance)
+        own = [term for term in kept if term and term not in nuisance]
+        if len(own) < 2:
+            return Model(formula)
+        kind = DIFFERENT if max(map(len, own)) > 1 else PARALLEL
+        return Model(formula, kind, self.x, model.group, nuisance)
+
+    def _uncentred(self, factor: Factor) -> Factor:
+        return self.x if factor == self.model.x else factor
 
     def _described(self) -> Sequence[Model]:
         return list(self.models.values()) if self.model.group else [self.model]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from regformula.analyses.analysis import Analysis
 from regformula.analyses.group_sums import UNGROUPED
-from regformula.analyses.layout import Layout
+from regformula.analyses.margins import Margins
 from regformula.analyses.pairs import Combination, Pairs, adjustment, require_few_pairs
 from regformula.analyses.scales import to_ratios, to_response
 from regformula.analyses.tables import table
@@ -23,41 +23,43 @@ from regformula.inference.linear_fit import Estimates, joined
 _NOT_ESTIMABLE = "not estimable: a combination of levels has no data"
 
 
-def estimates(analysis: Analysis, layout: Layout, scale: str = "model") -> pd.DataFrame:
-    """Tabulate the mean, or the slope, in each row of a layout."""
+def estimates(analysis: Analysis, margins: Margins, scale: str = "model") -> pd.DataFrame:
+    """Tabulate the mean, or the slope, in each row of the margins."""
     require_choice("scale", scale, ("model", "response"))
-    keys = [*layout.by, *layout.of]
-    _require_common_scale(analysis, layout, keys)
-    columns = analysis.t_test(layout.grid.functions(layout.rows, layout.slope))
-    whose = "this group's" if analysis.model.groups in layout.of else "the"
-    outside = _outside(analysis, layout)
+    keys = [*margins.by, *margins.of]
+    _require_common_scale(analysis, margins, keys)
+    columns = analysis.t_test(margins.grid.functions(margins.rows, margins.slope))
+    whose = "this group's" if analysis.model.groups in margins.of else "the"
+    outside = _outside(analysis, margins)
     notes = [[f"{name} is outside {whose} data" * out for out in rows] for name, rows in outside]
     notes.append([_NOT_ESTIMABLE * bool(gap) for gap in np.isnan(columns["estimate"])])
     if scale == "response":
         columns = to_response(analysis.model.formula.response, columns)
-    index = _index([layout.labels(key) for key in keys], list(map(layout.name, keys)))
-    return _described(analysis, layout, columns, index, notes)
+    index = _index([margins.labels(key) for key in keys], list(map(margins.name, keys)))
+    return _described(analysis, margins, columns, index, notes)
 
 
 def differences(
-    analysis: Analysis, layout: Layout, adjust: str, reference: Any, scale: str = "model"
+    analysis: Analysis, margins: Margins, adjust: str, reference: Any, scale: str = "model"
 ) -> pd.DataFrame:
-    """Tabulate the differences between the rows of a layout, within each level of `by`."""
+    """Tabulate the differences between the rows of the margins, within each level of `by`."""
     require_choice("scale", scale, ("model", "response"))
-    _require_common_scale(analysis, layout, layout.of)
-    analysis.require_differences(layout.of, layout.slope)
-    if not layout.of:
+    _require_common_scale(analysis, margins, margins.of)
+    analysis.require_differences(margins.of, margins.slope)
+    if not margins.of:
         raise RegformulaError("The model has no factor whose levels could be compared.")
-    labels: Sequence[Hashable] = layout.labels(layout.of[0])
-    if len(layout.of) > 1:
-        labels = list(map(Combination, zip(*map(layout.labels, layout.of), strict=True)))
+    labels: Sequence[Hashable] = margins.labels(margins.of[0])
+    if len(margins.of) > 1:
+        labels = list(map(Combination, zip(*map(margins.labels, margins.of), strict=True)))
     families = [
         (rows, Pairs.of(labels[rows], reference))
-        for rows in _levels_of_by(layout, len(labels))
+        for rows in _levels_of_by(margins, len(labels))
         if rows.stop - rows.start > 1
     ]
     if not families:
-        raise RegformulaError(f"There is only one level of {layout.name(layout.of[0])} to compare.")
+        raise RegformulaError(
+            f"There is only one level of {margins.name(margins.of[0])} to compare."
+        )
     require_few_pairs(sum(len(pairs) for _, pairs in families), len(labels))
     method = adjustment(adjust, reference, max(len(pairs) for _, pairs in families))
     left, right = (
@@ -65,18 +67,18 @@ def differences(
         for side in ("left", "right")
     )
     pairs = Pairs(labels, left, right)
-    functions = layout.grid.functions(layout.rows, layout.slope)
+    functions = margins.grid.functions(margins.rows, margins.slope)
     columns = _compared(analysis, functions, pairs, [len(own) for _, own in families], method)
-    notes = [_outside_pairs(name, rows, pairs) for name, rows in _outside(analysis, layout)]
+    notes = [_outside_pairs(name, rows, pairs) for name, rows in _outside(analysis, margins)]
     notes.append([_NOT_ESTIMABLE * bool(gap) for gap in np.isnan(columns["estimate"])])
     if scale == "response":
         columns, note = to_ratios(analysis.model.formula.response, columns)
         notes.append([note] * len(pairs))
-    by = [layout.labels(key, layout.rows[key][left]) for key in layout.by]
-    names = [*map(layout.name, layout.by), None]
+    by = [margins.labels(key, margins.rows[key][left]) for key in margins.by]
+    names = [*map(margins.name, margins.by), None]
     index = _index([*by, pairs.labels("/" if scale == "response" else "-")], names)
     shown = "holm (bonferroni intervals)" if method == "holm" else method
-    return _described(analysis, layout, {**columns, "adjust": shown}, index, notes)
+    return _described(analysis, margins, {**columns, "adjust": shown}, index, notes)
 
 
 def _compared(
@@ -96,28 +98,30 @@ def _compared(
     return joined(family(slice(*ends)) for ends in pairwise(np.cumsum([0, *sizes])))
 
 
-def _levels_of_by(layout: Layout, count: int) -> list[slice]:
+def _levels_of_by(margins: Margins, count: int) -> list[slice]:
     changes = np.zeros(count - 1, dtype=bool)
-    for key in layout.by:
-        changes |= np.diff(layout.rows[key]) != 0
+    for key in margins.by:
+        changes |= np.diff(margins.rows[key]) != 0
     return [slice(*ends) for ends in pairwise([0, *(np.flatnonzero(changes) + 1).tolist(), count])]
 
 
-def _require_common_scale(analysis: Analysis, layout: Layout, keys: Sequence[Expression]) -> None:
-    for lost in analysis.problem.lost if layout.slope is None else ():
+def _require_common_scale(analysis: Analysis, margins: Margins, keys: Sequence[Expression]) -> None:
+    for lost in analysis.problem.lost if margins.slope is None else ():
         if lost.group.expression in keys:
             raise RegformulaError(lost.reason)
 
 
-def _outside(analysis: Analysis, layout: Layout) -> list[tuple[str, list[bool]]]:
+def _outside(analysis: Analysis, margins: Margins) -> list[tuple[str, list[bool]]]:
     """Say for each numeric variable that is set whether each row lies outside its data."""
-    count, found = max(map(len, layout.rows.values()), default=1), []
-    chosen = {*layout.given, *analysis.settings} - analysis.problem.summary.levels.keys()
-    for variable, values in [*layout.rows.items(), *layout.others.items()]:
+    count, found = max(map(len, margins.rows.values()), default=1), []
+    chosen = {*margins.given, *analysis.settings} - analysis.problem.summary.levels.keys()
+    for variable, values in [*margins.rows.items(), *margins.others.items()]:
         if variable in chosen:
-            ends = [values] if variable in layout.rows else [values.min(), values.max()]
-            outside = np.any([analysis.outside(variable, end, layout.rows) for end in ends], axis=0)
-            found.append((layout.name(variable), np.broadcast_to(outside, count).tolist()))
+            ends = [values] if variable in margins.rows else [values.min(), values.max()]
+            outside = np.any(
+                [analysis.outside(variable, end, margins.rows) for end in ends], axis=0
+            )
+            found.append((margins.name(variable), np.broadcast_to(outside, count).tolist()))
     return found
 
 
@@ -141,18 +145,18 @@ def _index(labels: Sequence[Sequence[Hashable]], names: Sequence[str | None]) ->
 
 def _described(
     analysis: Analysis,
-    layout: Layout,
+    margins: Margins,
     columns: dict[str, Any],
     index: pd.Index,
     notes: Iterable[Sequence[str]],
 ) -> pd.DataFrame:
     """Build a table that says where the other variables were held, and which were averaged."""
     held, averaged = [], []
-    for variable, values in layout.others.items():
-        name, labels = layout.name(variable), layout.labels(variable, values)
+    for variable, values in margins.others.items():
+        name, labels = margins.name(variable), margins.labels(variable, values)
         shown = [f"{label:.6g}" if isinstance(label, float) else str(label) for label in labels]
         if len(values) > 1:
-            averaged.append(f"{name} ({', '.join(shown)})" if variable in layout.given else name)
+            averaged.append(f"{name} ({', '.join(shown)})" if variable in margins.given else name)
         elif variable in analysis.settings:
             columns = {"at": float(values[0]), **columns}
             held += [] if isinstance(variable, Name) else [f"{name} = {shown[0]}"]
@@ -160,9 +164,8 @@ def _described(
             held.append(f"{name} = {shown[0]}")
     said = {"held": ", ".join(held), "averaged_over": ", ".join(averaged)}
     warnings = dict.fromkeys(
-        f"{layout.name(a)} interacts with {layout.name(b)}, so the average may mislead: try "
-        f"by={layout.name(b)!r}"
-        for a, b in layout.interacting()
+        f"{margins.name(a)} interacts with {margins.name(b)}: try by={margins.name(b)!r}"
+        for a, b in margins.interacting()
     )
     remarks = ["; ".join(filter(None, [*row, *warnings])) for row in zip(*notes, strict=True)]
     return table(columns | {k: words for k, words in said.items() if words}, index, notes=remarks)

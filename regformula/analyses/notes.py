@@ -1,14 +1,18 @@
 """What was done to the data, in words."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from regformula.engine.sample import FindFewValues
+from regformula.engine.sample import FEW_VALUES, FindFewValues
 from regformula.errors import listed
 from regformula.formula.model import Model
 from regformula.formula.terms import Name
 from regformula.prepare.problem import Problem
 
-_FEW_CODES = 6
+# Names of amounts, which are often designed in equal steps.
+_QUANTITY = re.compile(
+    r"(?<![a-z])(dos(e|age)|conc\w*|amount|time|hour|day|week|month|age|temp\w*)s?(?![a-z])", re.I
+)
 
 
 def problem_notes(problem: Problem, models: Sequence[Model], coded: Iterable[str]) -> Iterator[str]:
@@ -44,18 +48,21 @@ def problem_notes(problem: Problem, models: Sequence[Model], coded: Iterable[str
 
 
 def coded_group_notes(problem: Problem, models: Sequence[Model]) -> Iterator[str]:
-    """Point out numeric columns that may be codes for groups."""
+    """Point out numeric columns that count 1, 2, 3 and so on, which may be codes for groups."""
     for model in models if problem.sample else ():
-        terms = model.nuisance if model.group else model.formula.terms
-        for factor in (factor for term in terms for factor in term):
+        for factor in model.formula.factors:
             column = factor.expression
             if not isinstance(column, Name) or problem.unit(column.name):
                 continue
+            if _QUANTITY.search(column.name) or (model.group and column.name.lower() == "x"):
+                continue
             values = sorted(problem.rows("Notes").run(FindFewValues(column.name)))
-            few = len(values) <= min(_FEW_CODES, problem.summary.n / 2)
-            if few and all(value == int(value) for value in values):
+            first, count = max(0, int(values[0])), len(values)
+            if 2 < count <= min(FEW_VALUES, problem.summary.n / 2) and values == [
+                *range(first, first + count)
+            ]:
                 yield (
-                    f"{column.name} is numeric, with only the whole values "
-                    f"{listed(map(int, values))}, and was given a slope. If these are groups, "
-                    f"write C({factor.name})."
+                    f"{column.name} is numeric, with only the whole values {first} to "
+                    f"{first + count - 1}, and was given a slope. If these are groups, write "
+                    f"C({factor.name})."
                 )

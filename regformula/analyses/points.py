@@ -6,23 +6,25 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from scipy import special
+from statsmodels.nonparametric.smoothers_lowess import lowess
 
 from regformula.analyses.analysis import Analysis
 from regformula.analyses.diagnostics import LARGE_COOKS_DISTANCE, batch_diagnostics
 from regformula.analyses.lines import LineAnalysis
 from regformula.arrays import Array
 from regformula.formula.evaluate import ModelFrame
-from regformula.formula.terms import Expression
+from regformula.formula.terms import Expression, Factor
 from regformula.inference.linear_fit import LinearFit
 
 _DRAWN = 10_000
 _EXTREMES = 50
 _NAMED = 5
+_FEW_FITTED = 8
 
 
 def drawn_points(analysis: Analysis, variables: Sequence[Expression] = ()) -> pd.DataFrame:
     """Give diagnostics, `quantile`, `name`, and some variables' values or codes as 0, 1, ...."""
-    work = partial(_batch_points, analysis.fit, variables)
+    work = partial(_batch_points, analysis.fit, analysis.problem.offsets, variables)
     return analysis.problem.rows("A plot").tabulate(work)
 
 
@@ -36,10 +38,27 @@ def line_points(line: LineAnalysis) -> pd.DataFrame:
     return found.assign(x=found[0], group=groups, y=y)
 
 
+def smoothed(x: Array, y: Array) -> Array:
+    """Give the points of a lowess curve, as R draws through residuals."""
+    spread = np.ptp(x) or 1.0
+    _, firsts, cells = np.unique(((x - x.min()) / spread).round(9), True, True)
+    if len(firsts) <= _FEW_FITTED:  # the fitted values of a factor: join their mean residuals
+        return np.array([x[firsts], np.bincount(cells, y) / np.bincount(cells)])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.asarray(lowess(y, x, it=3 * (len(x) <= 2000), delta=spread / 100)).T
+
+
+def cooks_contour(fit: LinearFit, leverage: Array, distance: float) -> Array:
+    """Give the studentised residual that has this Cook's distance at each leverage."""
+    internal = distance * fit.rank * (1 - leverage) / leverage
+    rest = np.where(internal < fit.df_resid, fit.df_resid - internal, np.nan)
+    return np.asarray(np.sqrt(internal * (fit.df_resid - 1) / rest))
+
+
 def _batch_points(
-    fit: LinearFit, variables: Sequence[Expression], frame: ModelFrame
+    fit: LinearFit, offsets: Sequence[Factor], variables: Sequence[Expression], frame: ModelFrame
 ) -> pd.DataFrame:
-    table, summary = batch_diagnostics(fit, frame), fit.design.summary
+    table, summary = batch_diagnostics(fit, offsets, frame), fit.design.summary
     rows: Array = np.arange(len(table))
     if fit.n > _DRAWN:
         share, random = len(table) / fit.n, np.random.default_rng(0)
@@ -54,7 +73,7 @@ def _batch_points(
     unusual = (table["studentized"].abs() > 3) | (table["cooks_distance"] > LARGE_COOKS_DISTANCE)
     names = np.full(len(rows), "", dtype=object)
     for i in np.flatnonzero(unusual) if unusual.sum() <= _NAMED else ():
-        names[i] = frame.batch.rows.describe(rows[i]).partition(" (")[0]
+        names[i] = frame.batch.rows.describe(rows[i]).partition(" (")[0].split(" ", 1)[1]
     table["name"] = names
     for position, variable in enumerate(variables):
         if variable in summary.levels:

@@ -1,5 +1,6 @@
 """The mean response, or a new reading, at new values of the predictors."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,9 @@ import pandas as pd
 
 from regformula.analyses.analysis import Analysis
 from regformula.arrays import Array
-from regformula.errors import RegformulaError, require_choice
+from regformula.errors import RegformulaError, listed, require_choice
+from regformula.formula.evaluate import ModelFrame
+from regformula.formula.terms import Expression, Name, calls, columns_of
 from regformula.inference.functions import LinearFunctions
 from regformula.prepare.new_rows import read_new
 
@@ -34,7 +37,9 @@ def predict(analysis: Analysis, new: Any, interval: str) -> pd.DataFrame:
     require_choice("interval", interval, ("confidence", "prediction"))
     fit, design = analysis.fit, analysis.fit.design
     weights = analysis.problem.weights if interval == "prediction" else None
-    frame, index = read_new(analysis.problem, design.variables.expressions[1:], new, weights)
+    problem = analysis.problem
+    expressions = [*design.variables.expressions[1:], *(f.expression for f in problem.offsets)]
+    frame, index = read_new(problem, expressions, _as_table(new, expressions), weights)
     estimate, std_error = np.empty(len(frame)), np.empty(len(frame))
     chunks = design.summary.observations(frame, design.variables, False) if len(frame) else ()
     for chunk, rows in chunks:
@@ -45,6 +50,7 @@ def predict(analysis: Analysis, new: Any, interval: str) -> pd.DataFrame:
             f"The mean in {frame.batch.rows.describe(int(unknown.argmax()))} cannot be estimated: "
             "the data have no such combination of levels."
         )
+    estimate += frame.total(problem.offsets)
     if interval == "prediction" and len(frame):
         remedy = f"Add the column {weights!r} to the new rows"
         scatter = new_reading_variance(analysis, frame.batch.weights, remedy)
@@ -55,4 +61,37 @@ def predict(analysis: Analysis, new: Any, interval: str) -> pd.DataFrame:
     values[:, kept] = estimate, std_error, estimate - margin, estimate + margin
     table = pd.DataFrame(values.T, index, ["estimate", "std_error", "ci_low", "ci_high"])
     table.insert(2, "df", fit.error.df)
+    if outside := _outside(analysis, frame, expressions):
+        notes = np.full(len(index), "", dtype=object)
+        notes[kept] = outside
+        table["note"] = notes
     return table
+
+
+def _as_table(new: Any, expressions: list[Expression]) -> Any:
+    """Take bare numbers for the values of the one predictor."""
+    listing = isinstance(new, list | tuple | range | np.ndarray | pd.Series)
+    if not isinstance(new, Real) and not (listing and all(isinstance(v, Real) for v in new[:1])):
+        return new
+    if len(columns := columns_of(*expressions)) != 1:
+        raise RegformulaError(
+            f"Bare numbers need a model with one predictor. Name the values of {listed(columns)}, "
+            "in a dict or a frame."
+        )
+    return {columns[0]: new}
+
+
+def _outside(analysis: Analysis, frame: ModelFrame, expressions: list[Expression]) -> list[str]:
+    """Name, in each row, the numeric columns that lie outside the data, if there are any."""
+    flagged = {}
+    for name in columns_of(*(e for e in expressions if not calls(e, "C"))):
+        values = frame.batch.columns[name]
+        if (
+            isinstance(values, np.ndarray)
+            and (found := analysis.outside(Name(name), values, {})).any()
+        ):
+            flagged[name] = found
+    notes = [""] * len(frame) if flagged else []
+    for row in np.flatnonzero(np.any(list(flagged.values()), axis=0)).tolist():
+        notes[row] = f"outside the data in {listed(n for n in flagged if flagged[n][row])}"
+    return notes

@@ -55,6 +55,6 @@ def models_table(problem: Problem, models: Mapping[str, Model]) -> pd.DataFrame:
         "formula": [model.formula.text for model in models.values()],
         "df_resid": [fit.df_resid for fit in fits],
         "rss": [fit.rss for fit in fits],
-        "r_squared": [problem.r_squared(model) for model in models.values()],
+        "r_squared": problem.r_squared_together(models.values()),
     }
     return table(columns, models)

@@ -1,6 +1,6 @@
 """The test of each term, given every term that does not contain it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -42,7 +42,11 @@ def own_columns(problem: Problem, model: Model) -> dict[Term, Array]:
 
 
 def test_terms(
-    problem: Problem, model: Model, terms: Sequence[Term], judge: Model | None = None
+    problem: Problem,
+    model: Model,
+    terms: Sequence[Term],
+    judge: Model | None = None,
+    submodel: Callable[[Sequence[Term]], Model] | None = None,
 ) -> dict[Term, FTest | None]:
     """Test some terms by the error of the `judge`. One whose test cannot be made gets None."""
     fit, interactions = problem.fit(model), containing(model.formula)
@@ -56,7 +60,11 @@ def test_terms(
             given = [columns[member] for member in larger]
             hypotheses[term] = (unit[np.concatenate([*given, columns[term]])], sum(map(len, given)))
         else:
-            pair = model.without(term, *larger), model.without(*larger) if larger else model
+            rest, keep = (
+                [t for t in model.formula.terms if t not in larger],
+                submodel or model.keeping,
+            )
+            pair = keep([t for t in rest if t != term]), keep(rest) if larger else model
             tests[term] = test_by_refitting(problem, *pair, judge or model)
     tests |= test_shared(fit, hypotheses)
     return {term: tests[term] for term in terms}
@@ -67,7 +75,8 @@ def test_shared(
 ) -> Mapping[Term, FTest]:
     """Test rows of weights on the shared columns, each set given some of its first rows."""
     tests = {}
-    single = {term: rows for term, (rows, _) in hypotheses.items() if len(rows) == 1}
+    sound = not fit.reduced.redundant
+    single = {term: rows for term, (rows, _) in hypotheses.items() if len(rows) == 1 and sound}
     if single:  # one call of t_test serves them all, since F is the square of t
         rows = LinearFunctions.of_shared(fit.design, np.vstack(list(single.values())))
         found = fit.t_test(rows, 0.95)

@@ -21,12 +21,18 @@ class Request:
 
     A `spare` column is only looked at. It costs no row and is never refused: where it has no
     usable value it holds NaN, or the code -1. `missing` lists further values that mean missing.
+
+    `select` picks the rows to use, and `weigh` gives weights that are not a column. Both get every
+    row as read. The columns that only `select` needs are its `conditions`, whose gaps cost no row.
     """
 
     roles: Mapping[str, Role]
     weights: str | None = None
     spare: frozenset[str] = frozenset()
     missing: Sequence[Any] | None = None
+    select: "Callable[[Batch], Array] | None" = None
+    conditions: frozenset[str] = frozenset()
+    weigh: "Callable[[Batch], Array] | None" = None
 
     @cached_property
     def codes(self) -> MissingCodes:
@@ -59,6 +65,7 @@ class Dropped:
     incomplete: int = 0
     by_column: Counter[str] = field(default_factory=Counter)
     weightless: int = 0
+    unselected: int = 0
 
     @classmethod
     def merge(cls, parts: Sequence["Dropped"]) -> "Dropped":
@@ -67,11 +74,16 @@ class Dropped:
             sum(part.incomplete for part in parts),
             sum((part.by_column for part in parts), Counter()),
             sum(part.weightless for part in parts),
+            sum(part.unselected for part in parts),
         )
 
     def notes(self) -> list[str]:
         """Say what was left out."""
         notes = []
+        if self.unselected:
+            notes.append(
+                f"Left out {counted(self.unselected, 'row')} that subset= does not select."
+            )
         if self.incomplete:
             causes = listed(f"{name} ({count:,})" for name, count in sorted(self.by_column.items()))
             notes.append(
@@ -102,9 +114,16 @@ class Batch:
 def complete_rows(
     columns: Mapping[str, Column], rows: RowNames, request: Request, partial: bool = False
 ) -> Batch:
-    """Drop the rows that are incomplete or weigh nothing, and refuse infinite values."""
-    weights = request.weights
-    needed = {name: column for name, column in columns.items() if name not in request.spare}
+    """Drop the rows that are unselected, incomplete or weightless, and refuse infinite values."""
+    weights, selected = request.weights, None
+    if request.select or request.weigh:
+        gappy = {name: _with_gaps(column, slice(None)) for name, column in columns.items()}
+        as_read = Batch(gappy, rows, partial=partial)
+        selected = request.select(as_read) if request.select else None
+        if request.weigh and weights:
+            columns = {**columns, weights: Column(request.weigh(as_read))}
+    optional = request.spare | request.conditions
+    needed = {name: column for name, column in columns.items() if name not in optional}
     values = {
         name: column.values if name in needed else _with_gaps(column, slice(None))
         for name, column in columns.items()
@@ -112,8 +131,13 @@ def complete_rows(
     unfinished = [name for name in needed if not _all_present(values[name])]
     gaps = {name: _missing(column, name in unfinished) for name, column in needed.items()}
     masks = {name: mask for name, mask in gaps.items() if mask is not None and mask.any()}
+    if selected is not None:
+        masks = {name: mask & selected for name, mask in masks.items() if (mask & selected).any()}
     absent = np.logical_or.reduce(list(masks.values())) if masks else None
     incomplete = 0 if absent is None else int(np.count_nonzero(absent))
+    unselected = 0 if selected is None else len(rows) - int(np.count_nonzero(selected))
+    if selected is not None:
+        absent = ~selected if absent is None else absent | ~selected
     if weights is not None:
         zero = _checked_weights(weights, columns[weights], rows, absent) == 0
         if zero.any():
@@ -122,7 +146,8 @@ def complete_rows(
     dropped = Dropped(
         incomplete,
         Counter({name: int(np.count_nonzero(mask)) for name, mask in masks.items()}),
-        0 if absent is None else int(np.count_nonzero(absent)) - incomplete,
+        0 if absent is None else int(np.count_nonzero(absent)) - incomplete - unselected,
+        unselected,
     )
     left_out = None
     if kept is not None:

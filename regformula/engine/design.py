@@ -40,10 +40,11 @@ def level_columns(subterm: Subterm, codes: Mapping[Expression, Array]) -> Array:
 class Design:
     """The local and shared columns of one model.
 
-    With a constant, numeric columns and y are measured from the summary's origin.
+    With a constant, numeric columns and y are measured from the summary's origin. The shared
+    columns are in patsy's order, unless an `order` of terms is given.
     """
 
-    def __init__(self, summary: Summary, span: Span) -> None:
+    def __init__(self, summary: Summary, span: Span, order: Sequence[Term] = ()) -> None:
         self.summary = summary
         self.terms, self.group, self.slope = self.span = span
         self.size = 1 if self.group is None else len(summary.levels[self.group.expression])
@@ -53,6 +54,9 @@ class Design:
         for factor in (factor for term in self.terms for factor in term if factor.categorical):
             require_two_levels(summary, factor)
         self.subterms = [subterm for subterm in coded(summary, self.terms) if subterm.factors]
+        if order:
+            position = {term: i for i, term in enumerate(order)}
+            self.subterms.sort(key=lambda subterm: position[subterm.term])
         self._starts = list(accumulate((s.width for s in self.subterms), initial=0))
         self.width = self._starts[-1]
         require_width(self.width + 1)

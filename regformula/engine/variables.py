@@ -45,7 +45,7 @@ class Variables:
     def of(cls, *models: Model) -> "Variables":
         """Collect what models need, with all the models that they are tested against."""
         terms = [term for model in models for term in model.family_terms]
-        return cls.of_terms(models[0].formula.response.expression, terms)
+        return cls.of_terms(models[0].formula.target, terms)
 
     @property
     def parts(self) -> tuple[Part, ...]:

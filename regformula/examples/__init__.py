@@ -5,4 +5,5 @@ FORMULAS = {
     "phosphorus": "Y ~ X1 + X2",
     "whiteside": "Gas ~ C(Insul) * Temp",
     "penguins": "body_mass_g ~ C(species) * flipper_length_mm",
+    "warpbreaks": "breaks ~ wool * tension",
 }

@@ -1,7 +1,7 @@
 """Computing a factor's values on a batch of rows."""
 
 import pickle
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,6 +24,7 @@ from regformula.formula.terms import (
     Call,
     Constant,
     Expression,
+    Factor,
     Name,
     calls,
     columns_of,
@@ -93,7 +94,7 @@ class ModelFrame:
 
     def numbers(self, expression: Expression) -> Array:
         """Give a numeric expression's values: finite, with a row for each row of the batch."""
-        values = self._as_numbers(expression)
+        values = self.unchecked(expression)
         if np.shape(values)[:1] != (len(self),):
             raise RegformulaError(
                 f"{self.recipe.name(expression)} must give one value for each row."
@@ -101,6 +102,10 @@ class ModelFrame:
         if not isinstance(expression, Name):
             require_finite(self.recipe.name(expression), values, self.batch.rows)
         return values
+
+    def total(self, factors: Iterable[Factor]) -> Array | float:
+        """Add up some numeric factors, such as the offsets."""
+        return sum((self.numbers(factor.expression) for factor in factors), 0.0)
 
     def labels(self, expression: Expression) -> Labels:
         """Give the values of an expression wrapped in C()."""
@@ -141,7 +146,8 @@ class ModelFrame:
                 self._values[expression] = self._compute(expression)
         return self._values[expression]
 
-    def _as_numbers(self, expression: Expression) -> Array:
+    def unchecked(self, expression: Expression) -> Array:
+        """Give an expression's values as numbers, which may be infinite or undefined."""
         values = self._value(expression)
         if isinstance(values, Labels):
             if values.logical:
@@ -179,7 +185,7 @@ class ModelFrame:
             if function == "cut":
                 self._require_labelled(call, values, ", whose value is outside the breaks")
             return values
-        operands = [self._as_numbers(arg) for arg in call.args]
+        operands = [self.unchecked(arg) for arg in call.args]
         if function in LOGIC and not all(np.isin(operand, (0, 1)).all() for operand in operands):
             raise RegformulaError(f"{function} joins comparisons, as in (x > 0) & (z > 0).")
         if len({operand.ndim for operand in operands} - {0}) > 1:

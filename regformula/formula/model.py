@@ -1,6 +1,6 @@
 """Recognising the model that a formula names, by the meaning of its terms."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -122,12 +122,26 @@ class Model:
         if self.centres_within:
             present = {factor.expression for term in terms for factor in term}
             terms = [_recentred(term, present) for term in terms]
-        return Model(Formula.of(self.formula.response, terms))
+        return Model(Formula.of(self.formula.response, terms, self.formula.offsets))
 
     def without(self, *terms: Term) -> "Model":
         """Leave some terms out."""
         removed = set(terms)
         return self.keeping(term for term in self.formula.terms if term not in removed)
+
+    def recoded(self, change: Callable[[Factor], Factor]) -> "Model":
+        """Replace factors by others that span the same model."""
+
+        def changed(terms: Iterable[Term]) -> tuple[Term, ...]:
+            return tuple(tuple(map(change, term)) for term in terms)
+
+        formula = replace(self.formula, terms=changed(self.formula.terms))
+        x, group = (factor and change(factor) for factor in (self.x, self.group))
+        return Model(formula, self.kind, x, group, changed(self.nuisance))
+
+    def about_overall_means(self) -> "Model":
+        """Centre each x_c about its overall mean, and not within groups."""
+        return self.recoded(lambda f: _recentred((f,), set())[0]) if self.centres_within else self
 
     def as_kind(self, kind: str) -> "Model":
         """Give another member of this family of line models."""
@@ -159,6 +173,8 @@ def _is_within_groups(part: Expression) -> bool:
 
 def recognise(formula: Formula, group: Factor | None = None) -> Model:
     """Find the kind of model. `group` settles which factor is the group."""
+    if formula.offsets:
+        return Model(formula)
     terms = [term for term in formula.terms if term]
     lines = _as_lines(formula, terms, group) if formula.has_constant else None
     if lines is not None:

@@ -153,8 +153,16 @@ class Formula:
 
     @property
     def expressions(self) -> list[Expression]:
-        """The expressions of the response and of every factor."""
-        return [factor.expression for factor in (self.response, *self.factors)]
+        """The expressions of the response, of every factor and of any offsets."""
+        return [factor.expression for factor in (self.response, *self.factors, *self.offsets)]
+
+    @property
+    def target(self) -> Expression:
+        """What the terms explain: the response, less any offsets."""
+        target = self.response.expression
+        for offset in self.offsets:
+            target = Call("-", (target, offset.expression))
+        return target
 
     @property
     def has_constant(self) -> bool:

@@ -1,4 +1,4 @@
-"""Adjusting a family of comparisons, so that intervals and p-values hold together."""
+"""Changing p-values and intervals together: for a family of comparisons, or for one side."""
 
 from collections.abc import Callable
 
@@ -38,3 +38,12 @@ def adjusted(
         "ci_low": table["estimate"] - margin,
         "ci_high": table["estimate"] + margin,
     }
+
+
+def one_sided(table: Estimates, level: float, greater: bool) -> Estimates:
+    """Turn two-sided tests and intervals into one-sided ones."""
+    sign, half = 1 if greater else -1, table["p_value"] / 2
+    margin = np.where(np.isnan(half), np.nan, special.stdtrit(table["df"], level))
+    ends = [table["estimate"] - sign * margin * table["std_error"], sign * np.inf + half]
+    p = np.where(sign * table["statistic"] > 0, half, 1 - half)
+    return table | {"p_value": p, "ci_low": ends[not greater], "ci_high": ends[greater]}

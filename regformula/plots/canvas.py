@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from regformula.errors import RegformulaError
@@ -89,6 +90,17 @@ def scatter(ax: Axes, x: Any, y: Any, total: int, **style: Any) -> Any:
     """Draw points, smaller and fainter the more of them there are in all."""
     size, alpha = (24, 0.85) if total <= 200 else (11, 0.55) if total <= 2000 else (3, 0.3)
     return ax.scatter(x, y, s=size, alpha=alpha, linewidths=0, rasterized=total > 2000, **style)
+
+
+def on_axis(x: Any, dates: bool) -> Any:
+    """Show days since 1970 as dates."""
+    return (np.asarray(x) * 86_400e3).astype("datetime64[ms]") if dates else x
+
+
+def date_ticks(ax: Axes, dates: bool) -> None:
+    """Label an axis of dates briefly."""
+    if dates:
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
 
 
 def note_sample(ax: Axes, drawn: int, total: int) -> None:

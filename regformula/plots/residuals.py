@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from regformula import limits
 from regformula.analyses.analysis import Analysis
 from regformula.analyses.factors import FactorAnalysis
-from regformula.analyses.points import drawn_points
+from regformula.analyses.points import cooks_contour, drawn_points, smoothed
 from regformula.errors import RegformulaError
 from regformula.plots import canvas
 from regformula.report.numbers import number
@@ -58,8 +58,11 @@ def plot_residuals(analysis: Analysis, given: Any) -> list[Axes]:
         canvas.scatter(ax, x, residual, len(points), color=palette[groups] if factor else _BLUE)
         canvas.label(ax, title, name, "Studentised residual")
         for i in np.flatnonzero(points["name"] != ""):
-            text = " " + canvas.literal(points["name"].iloc[i], 20)
-            ax.annotate(text, (x[i], residual[i]), size="x-small", va="center", parse_math=False)
+            text = " " + canvas.literal(points["name"].iloc[i], 12) + " "
+            side = "right" if x[i] > (x.min() + x.max()) / 2 else "left"
+            ax.annotate(text, (x[i], residual[i]), size="x-small", ha=side, parse_math=False)
+    axes[0].plot(*smoothed(across[0], residual), color="black", linewidth=1.2)
+    _cooks_contours(analysis, axes[2], across[2].max())
     axes[1].axline((0, 0), slope=1, color=canvas.GREY, linewidth=0.8)
     for ax in axes[::2]:
         ax.axhline(0, color=canvas.GREY, linewidth=0.8)
@@ -70,6 +73,21 @@ def plot_residuals(analysis: Analysis, given: Any) -> list[Axes]:
         )
     canvas.note_sample(axes[0], len(points), total if total > 10_000 else 0)
     return axes
+
+
+def _cooks_contours(analysis: Analysis, ax: Axes, largest: float) -> None:
+    """Draw where Cook's distance is 0.5 and 1, as far as that is in view."""
+    ax.set_xlim(0, min(1.12 * largest, 1))
+    ax.set_ylim(ax.get_ylim())
+    leverage, handles = np.linspace(*ax.get_xlim(), 202)[1:-1], []
+    for distance, dashes in ((0.5, ":"), (1, "--")):
+        size = cooks_contour(analysis.fit, leverage, distance)
+        both = np.column_stack([size, -size])
+        drawn = ax.plot(leverage, both, color=canvas.GREY, linestyle=dashes, linewidth=1)
+        if (size < np.abs(ax.get_ylim()).max()).any():
+            handles.append(drawn[0])
+    if handles:
+        canvas.legend(ax, handles, ["Cook's 0.5", "Cook's 1"][: len(handles)], "lower left")
 
 
 def plot_added(analysis: FactorAnalysis, given: Any) -> list[Axes]:

@@ -1,6 +1,7 @@
 """New rows, read as the fitted ones were."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -13,7 +14,9 @@ from regformula.errors import RegformulaError
 from regformula.formula.evaluate import ModelFrame
 from regformula.formula.functions import OWN
 from regformula.formula.terms import Call, Expression, columns_of, walk
+from regformula.prepare.options import DataOptions
 from regformula.prepare.problem import Problem
+from regformula.prepare.selection import names_in, with_selection
 
 
 def read_new(
@@ -22,7 +25,8 @@ def read_new(
     """Give the new rows that are complete for some expressions, and the index of all of them."""
     wanted, sample = columns_of(*expressions), problem.sample
     centred = [found.column for found in problem.centrings]
-    table = open_table(new, [*wanted, *centred, *filter(None, [weights])])
+    given = DataOptions(weights, functions=problem.recipe.functions)
+    table = open_table(new, [*wanted, *centred, *names_in(given)])
     derived = [
         found
         for found in problem.centrings
@@ -34,9 +38,12 @@ def read_new(
     names = [name for name in columns_of(*expressions) if all(name != d.raw for d in derived)]
     groups: dict[str, Role] = dict.fromkeys(columns_of(*problem.summary.levels), "labels")
     fitted = Request(groups) if sample is None else sample.source.request
-    weights = weights if weights in table.names else None
-    names += [*(found.column for found in derived), *filter(None, [weights])]
-    request = Request({name: fitted.roles.get(name, "any") for name in names}, weights)
+    names += [found.column for found in derived]
+    request = Request({name: fitted.roles.get(name, "any") for name in names})
+    inputs = [name for name in names_in(given) if name in fitted.roles]
+    if weights in table.names or (inputs and set(inputs) <= set(table.names)):
+        request = with_selection(request, given, table.names)
+    request = replace(request, missing=fitted.missing)
     columns, rows = table.whole(request)
     batch = complete_rows(columns, rows, request)
     problem.learn(expressions)

@@ -38,18 +38,19 @@ class Options:
 class DataOptions:
     """Which rows and columns to use, and how."""
 
-    weights: str | None = None
+    weights: Any = None
     group: str | None = None
     x_means: Any = None
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     layout: Layout | None = None
     missing: Sequence[Any] | None = None
+    subset: str | None = None
 
     def __post_init__(self) -> None:
-        for option in ("weights", "group"):
+        for option, what in (("group", "a name"), ("subset", 'a condition, such as "x > 0"')):
             if not isinstance(value := getattr(self, option), str | None):
                 raise RegformulaError(
-                    f"{option}= must be a name, as text, not {type(value).__name__}."
+                    f"{option}= must be {what}, as text, not {type(value).__name__}."
                 )
         functions = self.functions
         if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):

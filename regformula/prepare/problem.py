@@ -1,6 +1,6 @@
 """One summary of the rows with the user's options. Every model is fitted from here, once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -45,6 +45,11 @@ class Problem:
     def weights(self) -> str | None:
         """The name of the weights."""
         return None if self.sample is None else self.sample.source.request.weights
+
+    @property
+    def offsets(self) -> tuple[Factor, ...]:
+        """The offsets, which all the models share."""
+        return self.replicates_of.formula.offsets
 
     def unit(self, column: str) -> str:
         """Give the unit of a column that was read from dates or durations."""
@@ -118,7 +123,13 @@ class Problem:
     def r_squared(self, model: Model, baseline: Model | None = None) -> float:
         """Give the share of the baseline's sum of squares that a model explains."""
         total = self.plain_fit(baseline or model.baseline).rss
-        return max(1 - self.plain_fit(model).rss / total, 0.0) if total else np.nan
+        share = 1 - self.plain_fit(model).rss / total if total else np.nan
+        return 0.0 if -1e-12 < share < 0 else share
+
+    def r_squared_together(self, models: Collection[Model]) -> list[float]:
+        """Give the R² of some models from one baseline: the mean, if any of them has a constant."""
+        baseline = max(models, key=lambda model: model.formula.has_constant).baseline
+        return [self.r_squared(model, baseline) for model in models]
 
     @cached_property
     def pure_fit(self) -> LinearFit:

@@ -34,6 +34,7 @@ from regformula.prepare.centring.lost_means import find_lost_means
 from regformula.prepare.centring.raw_column import CentredColumns, raw_name
 from regformula.prepare.options import DataOptions, Options, group_factor
 from regformula.prepare.problem import Problem
+from regformula.prepare.selection import names_in, with_selection
 
 
 def from_rows(
@@ -42,15 +43,14 @@ def from_rows(
     """Read the data once for some formulas, and summarise the rows that are complete for all."""
     parsed = [parse(text, given.functions) for text in texts]
     named = [name for each in parsed for name in each.columns]
-    wanted = filter(None, [*named, *map(raw_name, named), given.weights, given.group])
+    wanted = filter(None, [*named, *map(raw_name, named), *names_in(given), given.group])
     table = open_table(data, list(dict.fromkeys(wanted)), given.layout)
-    formulas = [each.formula(table.names, [given.weights or ""]) for each in parsed]
-    if any(formula.offsets for formula in formulas):
-        raise RegformulaError("Move an offset to the left, as in I(y - z) ~ x.")
+    not_in_dot = [given.weights] if isinstance(given.weights, str) else []
+    formulas = [each.formula(table.names, not_in_dot) for each in parsed]
     require_same_response(formulas)
 
     group = group_factor(given.group)
-    request = _request(formulas, given)
+    request = with_selection(_request(formulas, given), given, table.names)
     centred = CentredColumns(formulas, request, table.names, group)
     sample = Sample(Source(table, centred.request), _recipe(formulas, given))
     formulas = [_typed(formula, sample, table) for formula in formulas]
@@ -82,6 +82,11 @@ def require_same_response(formulas: Sequence[Formula]) -> None:
                 f"The models have different responses, {formulas[0].response.name} and "
                 f"{formula.response.name}, so their sums of squares cannot be compared."
             )
+        if set(formula.offsets) != set(formulas[0].offsets):
+            raise RegformulaError(
+                "The models have different offsets. To test that a slope has a given value, use "
+                'contrast(), as in contrast("x = 1").'
+            )
 
 
 def with_categoricals(formula: Formula, is_group: Callable[[str], bool]) -> Formula:
@@ -106,14 +111,14 @@ def _request(formulas: Sequence[Formula], given: DataOptions) -> Request:
             roles[name] = roles.get(name, "labels") if only_group else "any"
     if given.group is not None:
         roles[given.group] = "labels"
-    if given.weights is not None:
-        roles[given.weights] = "any"
-    return Request(roles, given.weights, missing=given.missing)
+    return Request(roles, missing=given.missing)
 
 
 def _recipe(formulas: Sequence[Formula], given: DataOptions) -> Recipe:
     recipe = Recipe(dict(given.functions))
-    for factor in (f for formula in formulas for f in (formula.response, *formula.factors)):
+    for factor in (
+        f for formula in formulas for f in (formula.response, *formula.factors, *formula.offsets)
+    ):
         for part in (*walk(factor.expression), as_groups(factor.expression)):
             recipe.names.setdefault(part, factor.name)
     return recipe

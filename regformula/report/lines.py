@@ -5,11 +5,12 @@ from itertools import chain
 from math import isnan
 
 from regformula.analyses import means
-from regformula.analyses.layout import Layout
 from regformula.analyses.lines import LineAnalysis
-from regformula.analyses.tables import LACK_OF_FIT
+from regformula.analyses.margins import Margins
+from regformula.analyses.tables import LACK_OF_FIT, table
 from regformula.errors import listed
 from regformula.formula.model import DIFFERENT, PARALLEL, SINGLE
+from regformula.inference.functions import LinearFunctions
 from regformula.report import terms, wording
 from regformula.report.blocks import Block, Finding, Heading, Paragraph, Table
 from regformula.report.numbers import beside, linear
@@ -29,8 +30,8 @@ _QUESTIONS = {
 def lines_account(line: LineAnalysis) -> Account:
     """Describe a line model, with its family if it has groups."""
     model, own = line.model, [f"Numeric x: {line.x.title}."]
-    if model.group is None:  # with one slope, the overall test is the same test
-        body, conclusion = terms.terms(line, overall=False), terms.choice(line)
+    if model.group is None:
+        body, conclusion = _one_line(line), terms.choice(line)
     else:
         own.append(f"Groups: {model.group.title} ({listed(line.sums.levels, 6)}).")
         body, conclusion = _family(line), _choice(line)
@@ -65,7 +66,9 @@ def line_equations(line: LineAnalysis, count: int, digits: int = 5) -> list[tupl
 def _fitted_lines(line: LineAnalysis) -> Iterator[Block]:
     response, sums, one = line.model.formula.response.title, line.sums, line.model.kind == SINGLE
     equations = line_equations(line, 1 if one else ROWS_SHOWN)
-    both = all(plain and len(response + centred + plain) < 62 for centred, plain in equations)
+    both = all(
+        plain and (one or len(response + centred + plain) < 62) for centred, plain in equations
+    )
     texts = [
         f"{response} = " + (f"{centred} = {plain}" if both else plain or centred)
         for centred, plain in equations
@@ -79,6 +82,16 @@ def _fitted_lines(line: LineAnalysis) -> Iterator[Block]:
     ]
     header = [line.group_name or "", "n", "Equation"]
     yield Table(header, wording.shortened(rows, len(sums.levels)), "lrl")
+
+
+def _one_line(line: LineAnalysis) -> Iterator[Block]:
+    found = line.t_test(LinearFunctions.stack([line.heights(0.0), line.parameters]))
+    x = line.x.title
+    names = [f"intercept (at {x} = 0)", f"alpha (at the mean of {x})", "beta (slope)"]
+    yield Heading("Estimates")
+    yield wording.estimates_table(table(found, names), "Term", line.options.level)
+    yield wording.fit_statement(line, overall=False)
+    yield from terms.tests(line, overall=False)  # with one slope, that is the same test
 
 
 def _family(line: LineAnalysis) -> Iterator[Block]:
@@ -102,7 +115,7 @@ def _pair_details(line: LineAnalysis, slopes: bool) -> list[str]:
     if groups > _GROUPS_WITH_PAIRS_SHOWN:
         method = "different.slope_differences()" if slopes else "parallel.gaps()"
         return [f"For each pair, see {method}."]
-    found = means.differences(line, Layout(line, slopes=slopes), "tukey", None)
+    found = means.differences(line, Margins(line, slopes=slopes), "tukey", None)
     what, adjusted = "Difference in slope" if slopes else "Gap", " (Tukey)" * (groups > 2)
     return [
         f"{what}, {label}: {wording.interval(row, line.options.level)}{adjusted}"

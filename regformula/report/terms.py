@@ -1,15 +1,20 @@
 """The account of a model that is tested term by term: a general one, or one of numeric factors."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
+from regformula import limits
+from regformula.analyses import means
 from regformula.analyses.analysis import Analysis
+from regformula.analyses.anova import anova_table
 from regformula.analyses.factors import FactorAnalysis, TwoFactorAnalysis
+from regformula.analyses.margins import Margins
 from regformula.analyses.tables import LACK_OF_FIT
 from regformula.analyses.term_tests import droppable
 from regformula.errors import listed
 from regformula.formula.model import Model
 from regformula.formula.terms import term_name
-from regformula.report import wording
+from regformula.report import tables, wording
 from regformula.report.blocks import Block, Heading, Paragraph, Table
 from regformula.report.numbers import linear, number, p_equals
 from regformula.report.wording import Account
@@ -18,15 +23,16 @@ _PARAMETERS_SHOWN = 25
 
 
 def general_account(analysis: Analysis) -> Account:
-    """Describe any linear model."""
+    """Describe any linear model. It makes no choice, since a term may be there by design."""
     roles = wording.roles(analysis, analysis.model.formula.factors)
-    return Account("General linear model", roles, terms(analysis), choice(analysis))
+    body = chain(_anova(analysis), _coefficients(analysis), _means(analysis))
+    return Account("General linear model", roles, body, "")
 
 
 def factors_account(analysis: FactorAnalysis) -> Account:
     """Describe a model of three or more numeric factors."""
     roles = wording.roles(analysis, analysis.model.formula.factors)
-    return Account("Multi-factor model", roles, _factors(analysis), _factors_choice(analysis))
+    return Account("Multi-factor model", roles, chain(_anova(analysis), _equation(analysis)), "")
 
 
 def two_factor_account(analysis: TwoFactorAnalysis) -> Account:
@@ -35,25 +41,34 @@ def two_factor_account(analysis: TwoFactorAnalysis) -> Account:
     return Account("Two-factor model", roles, _two_factors(analysis), _factors_choice(analysis))
 
 
-def terms(analysis: Analysis, overall: bool = True) -> Iterator[Block]:
-    """Give the estimates, the fit and the tests."""
-    yield Heading("Estimates")
-    yield _estimates(analysis, analysis.parameter_names)
-    yield _fit(analysis)
-    yield from _tests(analysis, overall)
+def _anova(analysis: Analysis) -> Iterator[Block]:
+    if analysis.model.formula.factors:
+        yield from tables.anova(anova_table(analysis, 2), 2)
+    yield wording.fit_statement(analysis)
+    if (lack := analysis.problem.lack_of_fit(analysis.model)) is not None:
+        yield Paragraph(f"Lack of fit, against the replicates: {wording.f_statement(lack)}.")
 
 
-def _factors(analysis: FactorAnalysis) -> Iterator[Block]:
-    yield from _equation(analysis)
-    yield _fit(analysis)
-    yield from _tests(analysis)
+def _coefficients(analysis: Analysis) -> Iterator[Block]:
+    if analysis.fit.design.size <= limits.CODED_GROUPS:
+        yield Heading("Estimates")
+        yield _estimates(analysis, analysis.parameter_names)
+
+
+def _means(analysis: Analysis) -> Iterator[Block]:
+    factors = {factor.expression for factor in analysis.model.formula.factors if factor.categorical}
+    if len(factors) == 1 and not analysis.problem.lost:
+        found = means.estimates(analysis, Margins(analysis))
+        yield Heading("Adjusted means" if len(analysis.model.formula.factors) > 1 else "Means")
+        yield from tables.estimates(found, analysis.options.level, tested=False)
+        yield Paragraph("To compare them in pairs, see gaps().")
 
 
 def _two_factors(analysis: TwoFactorAnalysis) -> Iterator[Block]:
     yield from _equation(analysis)
     yield Heading("Models")
     yield four_models(analysis)
-    yield from _tests(analysis)
+    yield from tests(analysis)
 
 
 def four_models(analysis: TwoFactorAnalysis) -> Table:
@@ -83,21 +98,11 @@ def _estimates(analysis: Analysis, names: list[str]) -> Table:
     return wording.estimates_table(shown, "Term", analysis.options.level, len(names))
 
 
-def _fit(analysis: Analysis) -> Paragraph:
-    fit, r_squared = analysis.fit, analysis.problem.r_squared(analysis.model)
-    sigma = number(fit.residual_error.variance**0.5)
-    return Paragraph(
-        f"RSS = {number(fit.rss, 7)} on {fit.df_resid:,} df, s = {sigma}, R² = "
-        f"{number(r_squared, 4)}."
-    )
-
-
-def _tests(analysis: Analysis, overall: bool = True) -> Iterator[Block]:
-    shown = list(analysis.tests.items())[:_PARAMETERS_SHOWN]
-    tests = {name: test for name, test in shown if overall or name != "overall"}
-    if tests:
-        yield Heading("Tests")
-        yield wording.tests_table(tests, {name: null_hypothesis(analysis, name) for name in tests})
+def tests(analysis: Analysis, overall: bool = True) -> Iterator[Block]:
+    """Lay out the tests of the terms."""
+    shown = {name: test for name, test in analysis.tests.items() if overall or name != "overall"}
+    yield Heading("Tests")
+    yield wording.tests_table(shown, {name: null_hypothesis(analysis, name) for name in shown})
 
 
 def null_hypothesis(analysis: Analysis, name: str) -> str:
@@ -114,8 +119,6 @@ def null_hypothesis(analysis: Analysis, name: str) -> str:
 
 def _factors_choice(analysis: FactorAnalysis) -> str:
     def equation(model: Model) -> str:
-        if len(model.formula.factors) > 4:
-            return model.formula.text
         return f"{model.formula.response.title} = {_right_side(analysis, model)}"
 
     return choice(analysis, equation)

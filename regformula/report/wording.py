@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from regformula.analyses.analysis import Analysis
+from regformula.analyses.goodness import adjusted_r_squared
 from regformula.analyses.tables import LACK_OF_FIT, NamedTest
 from regformula.errors import counted, listed, percent
 from regformula.formula.model import Model
@@ -67,6 +68,19 @@ def at_level(analysis: Analysis) -> str:
     return f"At the {percent(analysis.options.alpha)} level"
 
 
+def fit_statement(analysis: Analysis, overall: bool = True) -> Bullets:
+    """Say how well a model fits."""
+    fit, test = analysis.fit, overall and analysis.overall_test()
+    shares = analysis.problem.r_squared(analysis.model), adjusted_r_squared(analysis)
+    lines = [
+        f"Residual SD {number(fit.residual_error.variance**0.5)}, on {fit.df_resid:,} df",
+        "R² = {}, adjusted {}".format(*(number(share, 4) for share in shares)),
+    ]
+    if test and fit.rss:
+        lines.append(f"All the terms at once: {f_statement(test)}")
+    return Bullets(lines)
+
+
 def f_statement(test: FTest) -> str:
     """Write an F test."""
     if isnan(test.statistic):
@@ -116,11 +130,10 @@ def models_table(
 ) -> Table:
     """Lay out a family of models side by side."""
     fits = [problem.plain_fit(model) for model in models.values()]
+    shares, sums = problem.r_squared_together(models.values()), aligned([fit.rss for fit in fits])
     rows = [
-        [label, text, rss, str(fit.df_resid), number(problem.r_squared(model), 4)]
-        for (label, model), text, fit, rss in zip(
-            models.items(), texts, fits, aligned([fit.rss for fit in fits]), strict=True
-        )
+        [label, text, rss, str(fit.df_resid), number(share, 4)]
+        for label, text, rss, fit, share in zip(models, texts, sums, fits, shares, strict=True)
     ]
     return Table(["Model", column, "RSS", "df", "R²"], rows, "llrrr")
 

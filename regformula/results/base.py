@@ -49,10 +49,14 @@ class Shown(Immutable):
         return self._document(self._family.describe(self._analysis))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the response against its fitted values, and return the Axes."""
-        from regformula.plots.residuals import plot_observed
+        """Draw the model over the points, and return the Axes.
 
-        return plot_observed(self._analysis, ax)
+        One numeric column gives curves, one factor its means, and two factors an interaction plot.
+        Any other model gives the response against its fitted values.
+        """
+        from regformula.plots.model import plot_model
+
+        return plot_model(self._analysis, ax)
 
     @cached_property
     def _cautions(self) -> list[str]:

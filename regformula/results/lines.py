@@ -1,12 +1,10 @@
 """The result for different, parallel and single lines."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from regformula.analyses import laboratory, means, regions
-from regformula.analyses.layout import Layout
+from regformula.analyses import laboratory, regions
 from regformula.analyses.lines import LineAnalysis
 from regformula.formula.model import DIFFERENT, PARALLEL, SINGLE
 from regformula.results.result import Result
@@ -18,8 +16,8 @@ if TYPE_CHECKING:
 class LineResult(Result):
     """A line model, with all that `Result` offers.
 
-    Every x that its methods take or give is on the scale of the formula's x, without any centring:
-    for ``log(dose)`` it is a log dose.
+    Every x that its own methods give is on the scale of the formula's x, without any centring: for
+    ``log(dose)`` it is a log dose.
 
     Examples
     --------
@@ -48,61 +46,6 @@ class LineResult(Result):
     def single(self) -> "LineResult":
         """The model with one line for all the groups."""
         return self._member(SINGLE)
-
-    def slopes(self) -> pd.DataFrame:
-        """Give each group's slope."""
-        return means.estimates(self._analysis, Layout(self._analysis, slopes=True))
-
-    def means(self, at: Any = None) -> pd.DataFrame:
-        """Give each group's mean response at one x: its adjusted mean.
-
-        Parameters
-        ----------
-        at : float or date, optional
-            By default, the overall mean of x.
-
-        Examples
-        --------
-        >>> import regformula as rf
-        >>> r = rf.fit("Gas ~ Insul + Temp", rf.example("whiteside"))
-        >>> r.means()["estimate"].round(3).to_dict()
-        {'After': 3.345, 'Before': 4.91}
-        """
-        return means.estimates(self._analysis, Layout(self._analysis, at=at))
-
-    def slope_differences(self, adjust: str = "tukey", reference: Any = None) -> pd.DataFrame:
-        """Compare the slopes of different lines in pairs, the earlier group minus the later.
-
-        Parameters
-        ----------
-        adjust : {"tukey", "dunnett", "holm", "bonferroni", "none"}
-            Applies to intervals and p-values alike. Holm's method takes Bonferroni's intervals.
-        reference : label, optional
-            Compare each other group with this one. Dunnett's method then replaces Tukey's.
-        """
-        return means.differences(
-            self._analysis, Layout(self._analysis, slopes=True), adjust, reference
-        )
-
-    def gaps(self, at: Any = None, adjust: str = "tukey", reference: Any = None) -> pd.DataFrame:
-        """Give the vertical distance between the lines in pairs, at one x.
-
-        Parameters
-        ----------
-        at : float or date, optional
-            By default, the overall mean of x. Between parallel lines it makes no difference.
-        adjust, reference
-            As in `slope_differences`.
-
-        Examples
-        --------
-        >>> import regformula as rf
-        >>> r = rf.fit("Gas ~ Insul * Temp", rf.example("whiteside"))
-        >>> r.gaps(at=0)[["estimate", "ci_low", "ci_high"]].round(2)
-                        estimate  ci_low  ci_high
-        After - Before     -2.13   -2.49    -1.77
-        """
-        return means.differences(self._analysis, Layout(self._analysis, at=at), adjust, reference)
 
     def regions(self, simultaneous: bool = False) -> pd.DataFrame:
         """Find, for each pair, the x at which the lines differ significantly (Johnson-Neyman).
@@ -220,10 +163,6 @@ class LineResult(Result):
         from regformula.plots.lines import plot_difference
 
         return plot_difference(self._analysis, groups, simultaneous, ax)
-
-    def _tables(self) -> dict[str, Callable[[], pd.DataFrame]]:
-        names = ("slopes", "means", "slope_differences", "gaps")
-        return super()._tables() | {name: getattr(self, name) for name in names}
 
     def _can_plot(self) -> bool:
         return bool(self._analysis.fit.estimable(self._analysis.heights(0.0)).all())

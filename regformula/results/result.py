@@ -2,24 +2,30 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import log
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import pandas as pd
 
-from regformula.analyses import contrasts, diagnostics, export, prediction, tables
+from regformula.analyses import contrasts, diagnostics, export, goodness, prediction, tables
+from regformula.analyses.anova import anova_table
 from regformula.errors import NotOnThisModelError, RegformulaError, unknown
 from regformula.formula.model import Model, recognise
 from regformula.formula.terms import term_name
+from regformula.report import wording
+from regformula.report.document import Document
+from regformula.report.summary import summary
+from regformula.results.marginal import Marginal
 from regformula.results.worked import Worked
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Result(Worked):
+class Result(Worked, Marginal):
     """A fitted linear model. Make one with `fit` or `from_summary`.
 
-    Printing it gives the model recognised, the tests and the conclusion. It is immutable and can
+    Printing it gives the model recognised, its tests and its estimates. It is immutable and can
     be pickled. Each table is a new, unrounded DataFrame, built when it is asked for.
 
     Examples
@@ -74,6 +80,36 @@ class Result(Worked):
         return self._analysis.problem.r_squared(self._analysis.model)
 
     @property
+    def adj_r_squared(self) -> float:
+        """R², adjusted for the number of parameters."""
+        return goodness.adjusted_r_squared(self._analysis)
+
+    @property
+    def aic(self) -> float:
+        """Akaike's information criterion. As in R, σ counts as a parameter."""
+        return goodness.information_criterion(self._analysis, 2)
+
+    @property
+    def bic(self) -> float:
+        """The Bayesian information criterion. As in R, σ counts as a parameter."""
+        return goodness.information_criterion(self._analysis, log(self.n))
+
+    @property
+    def fitted(self) -> "pd.Series[float]":
+        """The fitted values, on the index of the rows that were used."""
+        return self.diagnostics()["fitted"]
+
+    @property
+    def residuals(self) -> "pd.Series[float]":
+        """The response less the fitted values, on the index of the rows that were used."""
+        return self.diagnostics()["residual"]
+
+    @property
+    def vcov(self) -> pd.DataFrame:
+        """The covariance of `coefficients`."""
+        return self._analysis.coefficient_covariance()
+
+    @property
     def parameters(self) -> pd.DataFrame:
         """The parameters in textbook order, which is the order of a contrast's vector."""
         return self._analysis.parameter_table()
@@ -99,7 +135,53 @@ class Result(Worked):
         model = self._analysis.chosen
         return self if model == self._analysis.model else self._relative(model)
 
-    def contrast(self, spec: Any, value: Any = 0) -> pd.DataFrame:
+    def anova(self, type: int = 2) -> pd.DataFrame:
+        """Give the analysis of variance: a row for each term, and last the ``residual``.
+
+        Parameters
+        ----------
+        type : {1, 2, 3}
+            Each term is tested given those before it (1), those that do not contain it (2), or all
+            the others, with factors coded to sum to zero (3). For lines, types 2 and 3 are those of
+            ``g + x + g:x``, whatever the spelling.
+
+        Examples
+        --------
+        >>> import regformula as rf
+        >>> r = rf.fit("body_mass_g ~ species * sex", rf.example("penguins"))
+        >>> r.anova()[["df", "statistic"]].round(1)
+                      df  statistic
+        species        2      749.0
+        sex            1      387.5
+        species:sex    2        8.8
+        residual     327        NaN
+        """
+        return anova_table(self._analysis, type)
+
+    def summary(self) -> Document:
+        """Give what R's ``summary`` shows: residuals, coefficients and measures of fit."""
+        return Document([*summary(self._analysis), *wording.closing([], self.notes)])
+
+    def hypothesis(self, spec: Any, value: Any = 0) -> pd.DataFrame:
+        """Test all the rows of a contrast at once, by one F test.
+
+        Parameters
+        ----------
+        spec, value
+            As in `contrast`.
+
+        Examples
+        --------
+        >>> import regformula as rf
+        >>> r = rf.fit("Y ~ X1 + X2", rf.example("phosphorus"))
+        >>> r.hypothesis("beta1 = 0, beta2 = 0")[["df", "statistic"]].round(3)
+                              df  statistic
+        beta1 = 0, beta2 = 0   2      6.988
+        """
+        read = contrasts.read_contrast(self._analysis, spec, value)
+        return contrasts.joint_table(self._analysis, read)
+
+    def contrast(self, spec: Any, value: Any = 0, alternative: str = "two-sided") -> pd.DataFrame:
         """Estimate and test linear combinations of the parameters.
 
         Parameters
@@ -109,6 +191,8 @@ class Result(Worked):
         value : float or sequence of float
             The hypothesised value. It is subtracted, so that the estimate, the interval and the
             p-value all describe the quantity in the row's label.
+        alternative : {"two-sided", "less", "greater"}
+            A one-sided test has a one-sided interval.
 
         Returns
         -------
@@ -123,9 +207,8 @@ class Result(Worked):
                        estimate  ci_low  ci_high
         beta1 - beta2    0.1153  0.0509   0.1797
         """
-        return contrasts.contrast_table(
-            self._analysis, contrasts.read_contrast(self._analysis, spec, value)
-        )
+        read = contrasts.read_contrast(self._analysis, spec, value)
+        return contrasts.contrast_table(self._analysis, read, alternative)
 
     def predict(self, new: Any, interval: str = "confidence") -> pd.DataFrame:
         """Predict the response, on the formula's scale, for new rows.
@@ -133,7 +216,8 @@ class Result(Worked):
         Parameters
         ----------
         new : frame, dict of columns or path
-            A row with a missing predictor gives NaN.
+            With one predictor, a number or a list of them will do. A row with a missing
+            predictor gives NaN, and one outside the data gets a ``note``.
         interval : {"confidence", "prediction"}
             For the mean, or for one new reading. With weights, a new reading needs its weight in
             the same column.
@@ -205,7 +289,9 @@ class Result(Worked):
     def _tables(self) -> dict[str, Callable[[], pd.DataFrame]]:
         """Name every table that needs no argument."""
         names = ("parameters", "models", "tests", "coefficients")
-        return {name: partial(getattr, self, name) for name in names}
+        methods = ("anova", "means", "gaps", "slopes", "slope_differences")
+        tables = {name: partial(getattr, self, name) for name in names}
+        return tables | {name: getattr(self, name) for name in methods}
 
     if not TYPE_CHECKING:  # type checkers should still catch a misspelt name
 

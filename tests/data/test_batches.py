@@ -44,7 +44,7 @@ def agree(found, expected):
         same_numbers(getattr(found, name), getattr(expected, name), 1e-9, 1e-12)
     assert found.chosen.formula == expected.chosen.formula
     assert set(expected.notes) < set(found.notes)
-    assert "Conclusion" in str(found)
+    assert str(found).split("\n\n")[:3] == str(expected).split("\n\n")[:3]
     if "lines" in found.kind:
         same_numbers(found.gaps(), expected.gaps(), 1e-9)
 

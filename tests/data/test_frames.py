@@ -159,7 +159,7 @@ def test_float32_rounding_is_not_a_signal(data):
         (lambda d: d.assign(y=d.y * 1e-200), {}, "Change its unit"),
         (lambda d: d.assign(w=-d.w), {"weights": "w"}, "row 0. Weights cannot be negative"),
         (lambda d: d, {"weights": "block"}, "must be numbers"),
-        (lambda d: d, {"weights": [1, 2]}, "must be a name"),
+        (lambda d: d, {"weights": [1, 2]}, "has 2 values, and the data have 51 rows"),
         (lambda d: d, {"level": 95}, "between 0 and 1"),
         (lambda d: d, {"cov": "HC9"}, "not known"),
         (lambda d: d, {"cov": "HC3", "error": "largest"}, "cannot be combined"),

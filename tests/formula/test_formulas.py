@@ -42,7 +42,8 @@ import regformula as rf
 def test_kinds(data, formula, group, kind):
     result = rf.fit(formula, data, group=group)
     assert result.kind == kind
-    assert "Conclusion" in str(result) and "Conclusion" in str(result.steps())
+    chooses = kind not in ("general", "multi-factor")
+    assert ("Conclusion" in str(result)) == ("Conclusion" in str(result.steps())) == chooses
 
 
 @pytest.mark.parametrize(
@@ -155,7 +156,6 @@ def test_transforms_see_only_the_rows_kept(data):
         ("y ~ x + y", "explain itself"),
         ("y ~ my col", "backticks"),
         ("y ~ x + (1 | g)", "Random effects"),
-        ("y ~ x + offset(z)", "Move an offset"),
         ("y ~ log(g)", "g holds labels"),
         ("y ~ log(x - 6)", "undefined in row"),
         ("y ~ C(g, Treatment('e')) + z + x", "does not fit the levels"),

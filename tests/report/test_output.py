@@ -9,12 +9,14 @@ import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from helpers import close, refused, simulated
 from matplotlib import pyplot
 
 import regformula as rf
+from regformula.analyses.points import cooks_contour
 from regformula.cli import main
 
 LABELS = {"a": "<b>", "b": "5% & $x_1$", "c": "a|b", "d": "_\\end{x} [é] ~^#"}
@@ -90,6 +92,36 @@ def test_the_drawn_line_is_the_fitted_one(two_groups):
     close(y, result.predict({"g": "c", "x": x})["estimate"])
 
 
+def test_a_general_model_is_drawn_as_curves_or_means(data):
+    curved = rf.fit("y ~ g * poly(x, 2)", data)
+    x, y = curved.plot().lines[2].get_data()
+    close(y, curved.predict({"g": "c", "x": x})["estimate"])
+    close([x.min(), x.max()], data.query("g == 'c'").x.agg(["min", "max"]))
+    one = rf.fit("y ~ g", data)
+    ax = one.plot()
+    close(ax.containers[0].lines[0].get_ydata(), one.means()["estimate"])
+    close(np.sort(ax.collections[0].get_offsets()[:, 1]), np.sort(data.y))
+    two = rf.fit("y ~ block + g", data)
+    traces = [bars.lines[0].get_ydata() for bars in two.plot().containers]
+    close(np.ravel(traces), two.means(of="g", by="block")["estimate"])
+    assert rf.fit("y ~ x * z", data).plot().get_xlabel() == "Fitted y"
+
+
+def test_levels_stay_text_in_a_plot_of_means(data):
+    frame = data.assign(g=data.g.map(LABELS), block="$\\" + data.block + "$")
+    ax = rf.fit("y ~ g + block", frame).plot()
+    ax.figure.canvas.draw()
+    assert sorted(label.get_text() for label in ax.get_xticklabels()) == sorted(LABELS.values())
+
+
+def test_cooks_contour_passes_through_a_row_at_that_distance(data):
+    result = rf.fit("y ~ g * x", data)
+    row = result.diagnostics().iloc[0]
+    found = cooks_contour(result._analysis.fit, np.array([row.leverage]), row.cooks_distance)
+    close(found, abs(row.studentized))
+    assert [len(ax.lines) for ax in result.plot_residuals()] == [2, 1, 5]
+
+
 def test_added_variable_slopes_are_partial_slopes(data):
     result = rf.fit("y ~ x + z + w", data)
     for ax, slope in zip(result.plot_added(), result.effects["partial_slope"], strict=True):
@@ -135,6 +167,18 @@ def test_json_from_standard_input(data):
     close(found["gaps"]["a - b"]["ci_low"], result.gaps().loc["a - b", "ci_low"], 1e-12)
     exact = cli("y ~ x", "--json", input="x,y\n1,2\n2,4\n3,6\n").stdout
     assert json.loads(exact)["tests"]["x"]["p_value"] is None
+
+
+def test_tables_of_a_general_model_on_the_command_line(data):
+    arguments = ["y ~ g + block + x + z", "--subset", "x > 4", "--weights", "1 / x"]
+    arguments += ["--type", "1", "--of", "g", "--by", "block", "--at", "x=6"]
+    text = cli(*arguments, input=data.to_csv()).stdout
+    assert all(part in text for part in ("type 1", "type 2", "p, a - b", "At x = 6, z = "))
+    found = json.loads(cli(*arguments, "--json", input=data.to_csv()).stdout)
+    result = rf.fit(arguments[0], data, subset="x > 4", weights="1 / x")
+    close(found["anova"]["g"]["p_value"], result.anova(1).loc["g", "p_value"])
+    close(found["means"]["q, b"]["estimate"], result.means({"x": 6}, by="block").estimate["q", "b"])
+    close(found["aic"], result.aic)
 
 
 def test_a_failed_run_damages_nothing(data, tmp_path):

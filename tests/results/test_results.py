@@ -108,9 +108,9 @@ def test_backward_elimination_refits(data):
 
 def test_a_method_of_another_kind_is_explained(data):
     result = rf.fit("y ~ g + block + x", data)
-    assert not hasattr(result, "gaps")
+    assert not hasattr(result, "regions")
     with refused("group="):
-        result.gaps()
+        result.regions()
     with refused("no group"):
         _ = rf.fit("y ~ x", data).parallel
 

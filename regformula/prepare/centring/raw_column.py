@@ -75,7 +75,13 @@ class CentredColumns:
         # An x that proves unrelated must not cost any rows.
         spare = {raw for column, raw in self._raw.items() if column not in absent} - set(roles)
         roles |= dict.fromkeys(self._raw.values(), "any")
-        self.request = replace(request, roles=roles, spare=request.spare | spare)
+        computed = {self._raw[column] for column in absent}
+        self.request = replace(
+            request,
+            roles=roles,
+            spare=request.spare | spare,
+            conditions=request.conditions - computed,
+        )
         self.found: list[Centring] = []
         self.notes: list[str] = []
 

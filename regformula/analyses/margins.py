@@ -22,7 +22,7 @@ from regformula.formula.terms import Call, Expression, Factor, Name, columns_of,
 _TIMES = str | datetime.date | datetime.timedelta | np.datetime64 | np.timedelta64
 
 
-class Layout:
+class Margins:
     """The rows of a table of means or slopes. Those of one level of `by` are together."""
 
     def __init__(
@@ -60,9 +60,8 @@ class Layout:
     @cached_property
     def others(self) -> dict[Expression, Array]:
         """The values of each variable that matters to the table, and is not in its rows."""
-        terms = [[f.expression for f in term] for term in self._analysis.fit.design.span.all_terms]
         involved: list[Expression] = []
-        for term in terms:
+        for term in self.grid.terms():
             variables = self.grid.variables(term, self.rows)
             if self.slope is None or self.slope in variables:
                 involved += self.grid.variables((e for e in term if e != self.slope), self.rows)
@@ -72,8 +71,8 @@ class Layout:
         """Find each variable of `of` that interacts with one that is averaged over."""
         nested = {nest.factors[0] for nest in self.grid.nests}
         averaged = [v for v, values in self.others.items() if len(values) > 1 and v not in nested]
-        for term in self._analysis.fit.design.span.all_terms if averaged else ():
-            variables = self.grid.variables((factor.expression for factor in term), self.rows)
+        for term in self.grid.terms() if averaged else ():
+            variables = self.grid.variables(term, self.rows)
             if len(term) > 1 and (self.slope is None or self.slope in variables):
                 yield from ((a, b) for a in self.of for b in averaged if {a, b} <= set(variables))
 
@@ -93,7 +92,8 @@ class Layout:
     def _variables(self) -> dict[str, Expression]:
         """Every name that can be used: columns first, then terms."""
         factors = [factor for factor in self._factors if factor.categorical]
-        numeric = columns_of(*(factor.expression for factor in self._numeric))
+        offsets = self._model.formula.offsets
+        numeric = columns_of(*(factor.expression for factor in (*self._numeric, *offsets)))
         names: dict[str, Expression] = {}
         for factor in factors:
             columns = columns_of(factor.expression)
