@@ -87,8 +87,8 @@ class MappingTable(Table):
 
 
 def _as_series(values: Any) -> "pd.Series[Any]":
-    if hasattr(values, "to_arrow"):
-        values = values.to_arrow()
+    if hasattr(values, "to_arrow"):  # older polars does not mark an Enum as ordered
+        return from_arrow(values.to_arrow(), type(values.dtype).__name__ == "Enum")
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return from_arrow(values)
     return pd.Series(values, copy=False)
