@@ -143,7 +143,7 @@ class CellReader:
             return "code" if numbers.any() and (numbers | starred).all() else "label"
         valued = ~matches(text, _NO_VALUE)
         counts = np.bincount(distinct.codes[distinct.codes >= 0])[valued]
-        text = _with_plain_minus(text.filter(valued))
+        text = spelling.with_plain_minus(text.filter(valued))
         for kind, pattern in (("date", spelling.DATE), ("duration", spelling.DURATION)):
             if spelling.prevails(matches(text, pattern), counts):
                 return kind
@@ -189,11 +189,11 @@ class CellReader:
         return tuple(levels)
 
     def _numbers(self, distinct: _Distinct) -> Array:
-        text = _with_plain_minus(distinct.text)
-        point, comma = _decimal_marks(text)
+        text = spelling.with_plain_minus(distinct.text)
+        point, comma = spelling.decimal_marks(text)
         self._require_all(distinct, point | comma, "numbers")
         two_ways = point & comma & matches(text, ".*[.,].*" if self._points_in_doubt else ".*,.*")
-        uses_point = self._settle("decimal mark", distinct, _decimal_marks, two_ways)
+        uses_point = self._settle("decimal mark", distinct, spelling.decimal_marks, two_ways)
         if uses_point is None and two_ways.any():
             self._refuse(
                 f"can be read two ways: {distinct.cite(two_ways)}, where the mark may be a decimal "
@@ -213,7 +213,7 @@ class CellReader:
         if short_year.any():
             self._refuse(f"has dates with a two-digit year: {distinct.cite(short_year)}. {remedy}")
         year_last = matches(text, spelling.YEAR_LAST_DATE)
-        day_first = self._settle("order of day and month", distinct, _day_places, year_last)
+        day_first = self._settle("order of day and month", distinct, spelling.day_places, year_last)
         if day_first is None and year_last.any():
             self._refuse(
                 f"can be read two ways: {distinct.cite(year_last)}, "
@@ -221,9 +221,7 @@ class CellReader:
             )
         order = r"\3-\2-\1" if day_first else r"\3-\1-\2"
         text = pc.replace_substring_regex(text, r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", order)
-        # pandas would read UTC+2 as two hours behind UTC, as POSIX does.
-        text = pc.replace_substring_regex(text, r"(?i) ?(UTC|GMT) ?([-+]\d)", r"\2")
-        text = pc.replace_substring_regex(text, r"(:\d\d.*[-+])(\d(:\d\d)?)$", r"\10\2")
+        text = spelling.with_plain_zones(text)
         dated &= matches(text, rf"[^:]*({spelling.READABLE_TIME})?")
         words = pc.if_else(dated, text, None).to_pandas()
         style = "ISO8601" if matches(text, r"\d{4}-\d\d-\d\d[-+\d:.TZ ]*")[dated].all() else "mixed"
@@ -286,19 +284,3 @@ def _shows_kind(text: pa.Array) -> bool:
     """Whether cells are more than words for no value and one number, which could be either kind."""
     valued = text.filter(~matches(text, _NO_VALUE))
     return len(valued) > 1 or not matches(valued, spelling.NUMBER).all()
-
-
-def _decimal_marks(text: pa.Array) -> tuple[Array, Array]:
-    """Flag the cells that are numbers with a decimal point, and with a decimal comma."""
-    text = _with_plain_minus(text)
-    return matches(text, spelling.POINT_NUMBER), matches(text, spelling.COMMA_NUMBER)
-
-
-def _day_places(text: pa.Array) -> tuple[Array, Array]:
-    """Flag the dates whose day can only come first, and only second."""
-    dated, day = matches(text, spelling.YEAR_LAST_DATE), r"(1[3-9]|[23]\d)"
-    return dated & matches(text, rf"{day}\D.*"), dated & matches(text, rf"\d+\D{day}\D.*")
-
-
-def _with_plain_minus(text: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(text, "^[−–]", "-")

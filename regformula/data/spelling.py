@@ -72,3 +72,26 @@ def holds_measurements(text: pa.Array, counts: Array) -> bool:
     if len(text) > _FEW_LABELS or matches(text, r"[-+]?\d*[.,]\d+").any():
         numbers = numbers | decorated
     return prevails(numbers, counts)
+
+
+def decimal_marks(text: pa.Array) -> tuple[Array, Array]:
+    """Flag the cells that are numbers with a decimal point, and with a decimal comma."""
+    text = with_plain_minus(text)
+    return matches(text, POINT_NUMBER), matches(text, COMMA_NUMBER)
+
+
+def day_places(text: pa.Array) -> tuple[Array, Array]:
+    """Flag the dates whose day can only come first, and only second."""
+    dated, day = matches(text, YEAR_LAST_DATE), r"(1[3-9]|[23]\d)"
+    return dated & matches(text, rf"{day}\D.*"), dated & matches(text, rf"\d+\D{day}\D.*")
+
+
+def with_plain_minus(text: pa.Array) -> pa.Array:
+    """Replace a typographic minus sign."""
+    return pc.replace_substring_regex(text, "^[−–]", "-")
+
+
+def with_plain_zones(text: pa.Array) -> pa.Array:
+    """Write UTC+2 as +02. pandas would read it as POSIX does, two hours behind UTC."""
+    text = pc.replace_substring_regex(text, r"(?i) ?(UTC|GMT) ?([-+]\d)", r"\2")
+    return pc.replace_substring_regex(text, r"(:\d\d.*[-+])(\d(:\d\d)?)$", r"\10\2")
