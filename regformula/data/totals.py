@@ -20,10 +20,13 @@ from regformula.data.header import Row, holds_values
 from regformula.errors import RegformulaError
 
 _LONGEST_BLOCK = 16
-_TOO_UNLIKELY = 0.02
+_UNROUNDED = 10  # decimals
+_TOO_UNLIKELY = 0.015
+# Designed values match to any number of digits: log 1 + log 2 + log 4 is log 8.
+_LEAST_CHANCE = 1e-4
 # A product of chances is smaller than the chance of so small a product, so each match pays this.
 _DOUBT = 15
-# What a summary's usual label tells for a row, and a number that matches nothing tells against it.
+# The weight of a label such as Total, of extra digits, and, against, of a cell that does not match.
 _STRONG = 1e-3
 _USUAL_LABEL = re.compile(r"(grand |sub)?(totals?|sums?|means?|averages?|avg)\W*", re.IGNORECASE)
 
@@ -34,6 +37,7 @@ class _Match(NamedTuple):
     chance: float
     stands_alone: bool  # it needs no label to support it
     is_new: bool  # of three or more rows above, none has this value
+    is_mean: bool = False
 
 
 @dataclass
@@ -62,7 +66,7 @@ class _Numbers:
             if miss > self._steps[row] / 2 + rounded_cells * step * sqrt(count / 2) / divisor:
                 return 0
             width = max(np.max(above), value) - min(np.min(above), value) + step
-            return float(_DOUBT * (2 * miss + step / divisor) / width)
+            return max(_LEAST_CHANCE, float(_DOUBT * (2 * miss + step / divisor) / width))
 
         # Each of a series of doublings is nearly the sum of the others, so there it must be exact.
         # A grand total is half the sum of rows that include subtotals.
@@ -72,8 +76,9 @@ class _Numbers:
                 rarity = max(1.0, size / usual_size) ** -min(30, int(np.count_nonzero(above)))
                 return _Match(chance * rarity, is_new and bool(value), is_new)
         if chance := chance_of(total / count, count, rounded_cells=True):
-            longer = _decimals(self.cells[row]) > min(9, max(map(_decimals, self.cells[:start])))
-            return _Match(chance * (_STRONG if longer else 1), longer, is_new)
+            digits, usual = _decimals(self.cells[row]), max(map(_decimals, self.cells[:start]))
+            longer = digits > usual or (is_new and digits >= _UNROUNDED)
+            return _Match(chance * (_STRONG if longer else 1), longer, is_new, is_mean=True)
         return None
 
     @cached_property
@@ -128,19 +133,21 @@ def _is_summary(
     """Weigh the evidence that one row of a closing block sums up the rows above the block."""
     named = any(_USUAL_LABEL.fullmatch(c[row]) and c.count(c[row]) == 1 for c in labels)
     found = [n.match(block[0], row, named) for n in numeric if np.isfinite(n.values[row])]
-    matches = [match for match in found if match and (all(found) or match.stands_alone)]
-    if not matches:
+    if not any(found):
         return False
     oddity = _STRONG if named else _oddity(labels, block[0], row)
+    matches, chance = [match for match in found if match], min(1, oddity)
+    if not all(found):
+        # The centre point of a design is the mean of its factors, though not of its response.
+        matches = [m for m in matches if m.stands_alone and (oddity < 0.01 or not m.is_mean)]
+        chance /= _STRONG
     is_one_more_name = oddity == 1 and all(match.is_new for match in matches)
-    if not (oddity < 1 or is_one_more_name or any(match.stands_alone for match in matches)):
+    if not matches or not (oddity < 1 or is_one_more_name or any(m.stands_alone for m in matches)):
         return False
-    chance = (
-        prod(match.chance for match in matches) * min(1, oddity) / (1 if all(found) else _STRONG)
-    )
-    # Each ordinary-looking row in the block is one more way to match by accident.
+    chance *= prod(match.chance for match in matches)
+    # Each ordinary-looking row makes it less likely that this is a closing block at all.
     others = [min(1, _oddity(labels, block[0], other)) for other in block if other != row]
-    return chance * ((1 + others.count(1)) ** 3 if 1 in others else prod(others)) < _TOO_UNLIKELY
+    return chance * (8 ** others.count(1) if 1 in others else prod(others)) < _TOO_UNLIKELY
 
 
 def _oddity(labels: Sequence[Sequence[str]], start: int, row: int) -> float:

@@ -86,6 +86,13 @@ def test_rows_that_only_resemble_totals_are_data(rows):
     assert fit_text("y ~ x", "\n".join(["id,x,y", *rows])).n == len(rows)
 
 
+def test_a_centre_point_is_data():
+    corners = [f"{a},{b},{7 * a + 30 * b + i}" for i in (0, 1) for a in (1, 2) for b in (0.1, 0.2)]
+    assert fit_text("y ~ a + b", "\n".join(["a,b,y", *corners, "1.5,0.15,17.8"])).n == 9
+    d = frame(9).assign(x=np.log([1, 2, 8, 16, 32, 64, 0.5, 0.25, 4]))
+    assert fit_text("y ~ x", csv(d)).n == 9
+
+
 def test_a_spare_column_is_no_evidence():
     rows = csv(frame()) + "B,300,4\n"
     request = Request({"x": "any", "y": "any"}, spare=frozenset("x"))
