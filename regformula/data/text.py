@@ -91,14 +91,19 @@ class TextTable(GridTable):
                 yield text.removeprefix("\ufeff") + ("" if text.endswith("\n") else "\n")
 
     def _refuse_swallowed_rows(self, block: pa.Table) -> None:
-        """Refuse a cell of several lines that holds a row's worth of cells, with a value in one."""
+        """Refuse a cell of several lines that holds a row's worth of cells, with a value in one.
+
+        Even a short row has the cells up to the column in which the quote closed.
+        """
         mark = f"[{self._separator}\n]"
-        value = rf'(^|{mark})[ "]*([-+−]?[\d.,]*\d([eE][-+]?\d+)?|(?i:true|false))[ "]*({mark}|$)'
+        number = r"[-+−]?[\d.,]*\d([eE][-+]?\d+)?"
+        value = rf'(^|{mark})[ "]*({number}|NA|(?i:true|false))[ "]*({mark}|$)'
         swallowing = [
-            number
-            for cells in block.columns[1:]
-            for number, cell in _cells_of_several_lines(block[0], cells)
-            if cell.count(self._separator) >= self._usual_width - 1 and re.search(value, cell)
+            row
+            for before, cells in enumerate(block.columns[1:])
+            for row, cell in _cells_of_several_lines(block[0], cells)
+            if cell.count(self._separator) >= min(self._usual_width - 1, max(before, 3))
+            and re.search(value, cell)
         ]
         if swallowing:
             raise self._unclosed_quote(min(swallowing))

@@ -28,6 +28,12 @@ def test_a_stray_quote_in_an_unused_column_is_refused(n, later, distance):
         fit_text("y ~ g * x", with_notes(n, {9: '"5 inch', 9 + distance: later}))
 
 
+def test_a_stray_quote_in_a_short_row():
+    notes = dict.fromkeys(range(24), "ok,a,b") | {9: '"5 inch', 10: '6" pipe'}
+    with refused("quote opened in row 11 "):
+        fit_text("y ~ x", with_notes(24, notes).replace("note", "note,a,b"))
+
+
 def test_an_open_quote_in_a_title():
     with refused("quote opened in row 1 "):
         fit_text("y ~ x", f'"Pipes\n{csv(frame())}')
