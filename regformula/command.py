@@ -14,10 +14,11 @@ from regformula import api
 from regformula.errors import RegformulaError
 from regformula.report import tables
 from regformula.report.blocks import Block, Heading
-from regformula.report.comparison import contrasts_overview, marks_overview
+from regformula.report.comparison import contrasts_overview
 from regformula.report.document import Document
 from regformula.report.saving import spreadsheet_csv, write_files
 from regformula.results import Result
+from regformula.working.marking import marks_overview
 
 _FIELDS = (
     "kind", "formula", "n", "df_resid", "rss", "sigma", "r_squared", "adj_r_squared", "aic", "bic",

@@ -1,6 +1,6 @@
-"""The accounts of what is not one model: a comparison, some contrasts, or a class's marks."""
+"""The accounts of what is not one model: a comparison, or some contrasts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -8,7 +8,7 @@ from regformula.analyses.comparison import Nested
 from regformula.analyses.tables import LACK_OF_FIT
 from regformula.errors import counted, percent
 from regformula.report import wording
-from regformula.report.blocks import Block, Bullets, Heading, Paragraph, Table
+from regformula.report.blocks import Block, Bullets, Heading, Paragraph
 
 
 def comparison_overview(nested: Nested) -> Iterator[Block]:
@@ -53,21 +53,3 @@ def contrasts_overview(contrasts: pd.DataFrame, level: float) -> Iterator[Block]
     yield wording.estimates_table(contrasts, "Contrast", level)
     if "note" in contrasts:
         yield Bullets([f"{label} is {note}." for label, note in contrasts["note"].items() if note])
-
-
-def marks_overview(marks: pd.DataFrame) -> Iterator[Block]:
-    """Lay out a class's marks."""
-    unmarked: Sequence[str] = marks.attrs["unmarked"]
-    verdicts = marks.drop(columns=[*unmarked, "comments"])
-    yield Heading("Marks")
-    rows = [[str(student), *map(str, row)] for student, row in verdicts.iterrows()]
-    yield Table([str(marks.index.name), *verdicts.columns], rows, "l" * len(verdicts.columns) + "r")
-    comments = [
-        f"{student}: {comment}" for student, comment in marks["comments"].items() if comment
-    ]
-    comments += [
-        f"The column {name!r} is not a name in the working, so it was not marked."
-        for name in unmarked
-    ]
-    if comments:
-        yield Bullets(comments)

@@ -13,6 +13,8 @@ from regformula.data.files import open_table
 from regformula.data.grid import GridTable
 from regformula.data.table import Table
 from regformula.errors import RegformulaError, listed
+from regformula.report.blocks import Block, Bullets, Heading
+from regformula.report.blocks import Table as TableBlock
 from regformula.working.checker import TWO_WAYS, Answer, Verdicts, mark, require_quantity
 from regformula.working.graph import Graph
 
@@ -104,3 +106,23 @@ def _marks(graph: Graph, cells: dict[str, str], digits: int, too_long: bool) -> 
         "credited": sum(v in CREDITED for v in verdicts.values()),
         "comments": " ".join(comments),
     }
+
+
+def marks_overview(marks: pd.DataFrame) -> Iterator[Block]:
+    """Lay out a class's marks."""
+    unmarked: Sequence[str] = marks.attrs["unmarked"]
+    verdicts = marks.drop(columns=[*unmarked, "comments"])
+    yield Heading("Marks")
+    rows = [[str(student), *map(str, row)] for student, row in verdicts.iterrows()]
+    yield TableBlock(
+        [str(marks.index.name), *verdicts.columns], rows, "l" * len(verdicts.columns) + "r"
+    )
+    comments = [
+        f"{student}: {comment}" for student, comment in marks["comments"].items() if comment
+    ]
+    comments += [
+        f"The column {name!r} is not a name in the working, so it was not marked."
+        for name in unmarked
+    ]
+    if comments:
+        yield Bullets(comments)
