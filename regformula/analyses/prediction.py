@@ -38,8 +38,7 @@ def predict(analysis: Analysis, new: Any, interval: str) -> pd.DataFrame:
     fit, design = analysis.fit, analysis.fit.design
     weights = analysis.problem.weights if interval == "prediction" else None
     problem = analysis.problem
-    expressions = [*design.variables.expressions[1:], *(f.expression for f in problem.offsets)]
-    frame, index = read_new(problem, expressions, _as_table(new, expressions), weights)
+    frame, index = read_points(analysis, new, weights)
     estimate, std_error = np.empty(len(frame)), np.empty(len(frame))
     chunks = design.summary.observations(frame, design.variables, False) if len(frame) else ()
     for chunk, rows in chunks:
@@ -61,11 +60,22 @@ def predict(analysis: Analysis, new: Any, interval: str) -> pd.DataFrame:
     values[:, kept] = estimate, std_error, estimate - margin, estimate + margin
     table = pd.DataFrame(values.T, index, ["estimate", "std_error", "ci_low", "ci_high"])
     table.insert(2, "df", fit.error.df)
-    if outside := _outside(analysis, frame, expressions):
+    if outside := _outside(analysis, frame, _predictors(analysis)):
         notes = np.full(len(index), "", dtype=object)
         notes[kept] = outside
         table["note"] = notes
     return table
+
+
+def read_points(analysis: Analysis, new: Any, weights: str | None) -> tuple[ModelFrame, pd.Index]:
+    """Read the points at which to predict: the complete ones, and the index of them all."""
+    expressions = _predictors(analysis)
+    return read_new(analysis.problem, expressions, _as_table(new, expressions), weights)
+
+
+def _predictors(analysis: Analysis) -> list[Expression]:
+    offsets = (factor.expression for factor in analysis.problem.offsets)
+    return [*analysis.fit.design.variables.expressions[1:], *offsets]
 
 
 def _as_table(new: Any, expressions: list[Expression]) -> Any:
