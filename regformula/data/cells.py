@@ -119,10 +119,9 @@ class CellReader:
                 return None
         elif uses_point is False or (uses_point is None and self._points_in_doubt):
             return None
-        for word in self._blank:
-            if pc.any(blank := pc.equal(cells, word)).as_py():
-                cells = pc.if_else(blank, None, cells)
-        values = _as_floats(pc.replace_substring(cells, ",", ".") if commas else cells)
+        spelled = pc.replace_substring(cells, ",", ".") if commas else cells
+        if (values := _as_floats(spelled)) is None:
+            values = _as_floats(pc.if_else(pc.is_in(cells, pa.array(self._blank)), None, spelled))
         # Nan and Inf alone may be labels.
         if values is None or (self._kind is None and not np.isfinite(values).any()):
             return None

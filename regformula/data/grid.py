@@ -42,6 +42,12 @@ def rows_of(block: pa.Table) -> list[Row]:
     return [[cell for cell in row if cell is not None] for row in rows]
 
 
+def may_hold(cells: pa.ChunkedArray, character: str) -> bool:
+    """Look for a rare ASCII character in a column's bytes, which is far quicker than by cell."""
+    texts = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in cells.chunks)
+    return any((text == ord(character)).any() for text in texts)
+
+
 def is_remark(row: Row) -> bool:
     """Whether a row is prose: words in one cell, or words after an opening such as 'Note:'."""
     filled = [cell.strip() for cell in row if cell.strip()]
@@ -179,19 +185,22 @@ class GridTable(Table):
         return numbered(block["row"], columns[:width])
 
 
+def _joined(cells: pa.ChunkedArray) -> pa.Array:
+    return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+
+
 def _cells(block: pa.Table, position: int) -> pa.Array:
-    cells = block[str(position)].combine_chunks()
+    cells = _joined(block[str(position)])
     return cells.fill_null("") if cells.null_count else cells
 
 
 def _without_lines(block: pa.Table, comments: bool, skipped: Counter[str]) -> pa.Table:
     """Leave out the empty rows, and leave out and count ruled lines and comments."""
-    comment = pc.starts_with(block["0"], "#").to_numpy()
+    comment = may_hold(block["0"], "#") and pc.starts_with(block["0"], "#").to_numpy()
     valued, kept = np.zeros(len(block), dtype=bool), np.zeros(len(block), dtype=bool)
     for cells in block.columns[1:]:
         if not valued.all():
-            cells = cells.combine_chunks()
-            valued |= _ends_like_a_value(cells)
+            valued |= _ends_like_a_value(cells := _joined(cells))
         if not valued.all():
             cells = pc.ascii_trim_whitespace(cells).fill_null("")
             valued |= _ends_like_a_value(cells)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from bs4 import UnicodeDammit
 
-from regformula.data.grid import GridTable, is_remark, numbered, rows_of
+from regformula.data.grid import GridTable, is_remark, may_hold, numbered, rows_of
 from regformula.data.header import HEAD_ROWS, Row, find_header, holds_values, is_filled
 from regformula.data.stored import StoredFile
 from regformula.errors import RegformulaError
@@ -22,10 +22,11 @@ from regformula.errors import RegformulaError
 # A larger file is reduced in batches, and its rows are not kept.
 IN_MEMORY_BYTES = 128 * 2**20
 BLOCK_BYTES = 4 * 2**20
+_PART_BYTES = 2**18  # decoding is several times faster in parts that fit the cache
 _SAMPLE_BYTES = 2**20
 _LONGEST_ROW = 4 * 2**20
 _SEPARATORS = (",", ";", "\t", "|", " ")
-_END = "\0"
+_END = b"\0"
 
 
 class TextTable(GridTable):
@@ -37,13 +38,13 @@ class TextTable(GridTable):
         self._file = file
         self._encoding = _encoding(file)
         self.in_memory = not file.exceeds(IN_MEMORY_BYTES)
-        with closing(self._texts(2**16)) as texts:
-            lines = list(islice((line for text in texts for line in io.StringIO(text)), HEAD_ROWS))
-        if _END in (top := "".join(lines)):
+        with closing(self._parts()) as parts:
+            lines = list(islice((line for part in parts for line in io.BytesIO(part)), HEAD_ROWS))
+        if _END in (top := b"".join(lines)):
             raise RegformulaError(
                 f"Cannot read {file.name} as text. Save it as CSV (UTF-8), Excel, ODS or Parquet."
             )
-        marks = [mark for mark in _SEPARATORS if mark in top] or _SEPARATORS[:1]
+        marks = [mark for mark in _SEPARATORS if mark.encode() in top] or _SEPARATORS[:1]
         splits = {mark: _split(top, mark, 1) for mark in marks}
         heads = {mark: rows_of(block) for mark, (block, _) in splits.items()}
         self._separator = max(heads, key=lambda mark: find_header(heads[mark], wanted, columns).fit)
@@ -67,11 +68,11 @@ class TextTable(GridTable):
                 yield block
 
     def _blocks(self) -> Generator[pa.Table, None, None]:
-        done, unfinished = 0, ""
-        with self._file.progress() as bar:
-            for text in self._texts(BLOCK_BYTES):
-                bar.update(len(text))
-                text = unfinished + text
+        done, unfinished = 0, b""
+        with self._file.progress() as bar, closing(self._parts()) as parts:
+            while some := list(islice(parts, max(1, BLOCK_BYTES // _PART_BYTES))):
+                bar.update(sum(map(len, some)))
+                text = b"".join([unfinished, *some])
                 block, unfinished = _split(text, self._separator, self._usual_width, done)
                 self._refuse_swallowed_rows(block)
                 done += len(block)
@@ -81,14 +82,14 @@ class TextTable(GridTable):
         if unfinished:
             raise self._unclosed_quote(done + 1)
 
-    def _texts(self, size: int) -> Generator[str, None, None]:
-        """Decode the file, in parts that end where a line does."""
+    def _parts(self) -> Generator[bytes, None, None]:
+        """Give the file as UTF-8, in parts that end where a line does."""
         with (
             self._file.open(f"{self._encoding} text throughout") as stream,
             io.TextIOWrapper(stream, self._encoding) as decoded,
         ):
-            while text := decoded.read(size) + decoded.readline():
-                yield text.removeprefix("\ufeff") + ("" if text.endswith("\n") else "\n")
+            while text := decoded.read(min(_PART_BYTES, BLOCK_BYTES)) + decoded.readline():
+                yield (text.removeprefix("\ufeff") + ("" if text.endswith("\n") else "\n")).encode()
 
     def _refuse_swallowed_rows(self, block: pa.Table) -> None:
         """Refuse a cell of several lines that holds a row's worth of cells, with a value in one.
@@ -114,13 +115,13 @@ class TextTable(GridTable):
             "Close or remove that quote."
         )
 
-    def _has_row_names(self, rows: Sequence[Row], lines: Sequence[str]) -> bool:
+    def _has_row_names(self, rows: Sequence[Row], lines: Sequence[bytes]) -> bool:
         """Whether each row starts with a name that has no header, as R's write.table leaves."""
         if not rows or any(len(row) != len(self.names) + 1 for row in rows):
             return False
         if not any(row[-1].strip() for row in rows) or len({row[0] for row in rows}) < len(rows):
             return False
-        if self._separator != "," or lines[0].startswith('"'):
+        if self._separator != "," or lines[0].startswith(b'"'):
             return True
         # An unquoted decimal comma adds a cell too, so the rows must rule that out.
         if any(re.fullmatch(r" *-?\d*\.\d+ *", cell) for row in rows for cell in row):
@@ -149,30 +150,31 @@ def _encoding(file: StoredFile) -> str:
     return str(UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding)
 
 
-def _split(text: str, separator: str, width: int, done: int = 0) -> tuple[pa.Table, str]:
+def _split(text: bytes, separator: str, width: int, done: int = 0) -> tuple[pa.Table, bytes]:
     """Split lines into rows, mostly of one width, which are numbered on from `done`.
 
     Where the text ends inside quotes, the lines of its last row are given back instead.
     """
-    text = _without_padding(text, separator)
+    text = _without_padding(text, separator.encode())
     # The extra row stands alone unless an open quote takes it in.
-    rows, others = _parse(f"{text}{separator * (width - 1)}{_END}", separator, width)
+    rows, others = _parse(text + (separator.encode() * (width - 1) + _END), separator, width)
     numbers = np.arange(done + 1, done + 1 + len(rows) + len(others))
-    parts = [numbered(np.delete(numbers, [row.number - 1 for row in others]), rows.columns)]
+    regular = np.delete(numbers, [row.number - 1 for row in others]) if others else numbers
+    parts = [numbered(regular, rows.columns)]
     by_width = defaultdict(list)
     for row in others:
         by_width[row.actual_columns].append(row)
     for size, alike in by_width.items():
-        rows = _parse("".join(f"{row.text}\n" for row in alike)[:-1], separator, size)[0]
+        rows = _parse("\n".join(row.text for row in alike).encode(), separator, size)[0]
         parts.append(numbered(numbers[[row.number - 1 for row in alike]], rows.columns))
     block = pa.concat_tables(parts, promote_options="default")
     block = block.sort_by("row") if others else block
     open_lines = "".join(rows_of(block.slice(len(block) - 1))[0]).count("\n")
-    unfinished = "\n".join(text.split("\n")[-open_lines - 1 :]) if open_lines else ""
+    unfinished = b"\n".join(text.split(b"\n")[-open_lines - 1 :]) if open_lines else b""
     return block.slice(0, len(block) - 1), unfinished
 
 
-def _parse(text: str, separator: str, width: int) -> tuple[pa.Table, list[pa.csv.InvalidRow]]:
+def _parse(text: bytes, separator: str, width: int) -> tuple[pa.Table, list[pa.csv.InvalidRow]]:
     """Give the rows that have `width` cells, and the text of the others."""
     others = []
 
@@ -180,10 +182,10 @@ def _parse(text: str, separator: str, width: int) -> tuple[pa.Table, list[pa.csv
         others.append(row)
         return "skip"
 
-    data, names = text.encode(), [str(column) for column in range(width)]
+    names = [str(column) for column in range(width)]
     rows = pa.csv.read_csv(
-        pa.BufferReader(data),
-        pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        pa.BufferReader(text),
+        pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
         pa.csv.ParseOptions(
             delimiter=separator,
             newlines_in_values=True,
@@ -195,20 +197,19 @@ def _parse(text: str, separator: str, width: int) -> tuple[pa.Table, list[pa.csv
     return rows, others
 
 
-def _without_padding(text: str, separator: str) -> str:
+def _without_padding(text: bytes, separator: bytes) -> bytes:
     """Remove the spaces that the parser would take for cells, or that would hide a quote."""
-    if separator == " ":
-        text = text.replace("\t", " ")
-        while "  " in text:
-            text = text.replace("  ", " ")
-        return text.replace(" \n", "\n").replace("\n ", "\n").removeprefix(" ")
-    if " " in text and ' "' in text:
-        return re.sub(rf'(?<![^{separator}\n]) *("(?:[^"]++|"")*+"?)', r"\1", text)
+    if separator == b" ":
+        text = text.replace(b"\t", b" ")
+        while b"  " in text:
+            text = text.replace(b"  ", b" ")
+        return text.replace(b" \n", b"\n").replace(b"\n ", b"\n").removeprefix(b" ")
+    if b" " in text and b' "' in text:
+        return re.sub(rb'(?<![^%s\n]) *("(?:[^"]++|"")*+"?)' % separator, rb"\1", text)
     return text
 
 
 def _cells_of_several_lines(numbers: pa.Array, cells: pa.ChunkedArray) -> Iterator[tuple[int, str]]:
-    # Few columns have a line break, which is far quicker to rule out in their bytes.
-    if any(b"\n" in bytes(chunk.buffers()[2] or b"") for chunk in cells.chunks):
+    if may_hold(cells, "\n"):
         found = pc.match_substring(cells, "\n")
         yield from zip(*(c.filter(found).to_pylist() for c in (numbers, cells)), strict=True)
