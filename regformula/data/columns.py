@@ -106,15 +106,21 @@ def cells_of(codes: Sequence[Array], sizes: Sequence[int]) -> tuple[Array, Array
 
     Gives each row's cell, and each cell's codes as the columns of a matrix. Cells may be unused.
     """
-    cell, table = codes[0], np.arange(sizes[0])[None, :]
+    if len(codes) == 1:
+        return codes[0], np.arange(sizes[0])[None, :]
+    cell, count = codes[0].astype(np.int64), sizes[0]
     for code, size in zip(codes[1:], sizes[1:], strict=True):
-        cell = cell.astype(np.int64) * size + code
-        if table.shape[1] * size <= _SMALL_GRID:
-            used = np.arange(table.shape[1] * size)
-        else:
-            cell, used = pd.factorize(cell)
-        table = np.vstack([table[:, used // size], used % size])
-    return cell, table
+        if count * size >= 2**63:
+            cell, count = pd.factorize(cell)[0], len(cell)
+        cell *= size
+        cell += code
+        count *= size
+    if count <= _SMALL_GRID:
+        return cell, np.indices(sizes).reshape(len(sizes), -1)
+    cell, used = pd.factorize(cell)
+    example = np.empty(len(used), np.intp)
+    example[cell] = np.arange(len(cell))
+    return cell, np.array([code[example] for code in codes], np.min_scalar_type(-max(sizes)))
 
 
 def combine_labels(columns: Sequence[Labels]) -> Labels:

@@ -2,10 +2,12 @@
 
 Columns are of two sorts. Local ones are each group's own constant, and perhaps its own slope: they
 are zero outside the group, and are never written out in full. Shared ones are all the rest. For
-y ~ z + g * x with three groups, there are 3 × 2 local columns and one shared column, z. Without
-groups, the intercept is the local column of a single group.
+y ~ z + g * x with three groups, there are 3 × 2 local columns and one shared column, z. In a model
+that is not lines, a factor with many levels serves as the groups. Without groups, the intercept is
+the local column of a single group.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
@@ -18,7 +20,9 @@ from regformula.engine.variables import Variables, numeric_part
 from regformula.errors import RegformulaError
 from regformula.formula.coding import Subterm, code_terms
 from regformula.formula.model import Span
-from regformula.formula.terms import Expression, Factor, Term
+from regformula.formula.terms import Constant, Expression, Factor, Term
+
+ABSORBED_LEVELS = 24
 
 
 def coded(summary: Summary, terms: Sequence[Term]) -> list[Subterm]:
@@ -30,11 +34,12 @@ def coded(summary: Summary, terms: Sequence[Term]) -> list[Subterm]:
 
 def level_columns(subterm: Subterm, codes: Mapping[Expression, Array]) -> Array:
     """Give the categorical part of a subterm's columns, with a row for each column."""
-    product = np.ones((subterm.width, 1))
+    product: Array | None = None
     for member, picks in subterm.picks():
         if member.factor.categorical:
-            product = product * member.contrast[0][codes[member.factor.expression]].T[picks]
-    return product
+            columns = member.contrast[0].T[picks].take(codes[member.factor.expression], axis=1)
+            product = columns if product is None else product * columns
+    return np.ones((subterm.width, 1)) if product is None else product
 
 
 class Design:
@@ -46,7 +51,8 @@ class Design:
 
     def __init__(self, summary: Summary, span: Span, order: Sequence[Term] = ()) -> None:
         self.summary = summary
-        self.terms, self.group, self.slope = self.span = span
+        self.span = _absorbing(summary, span) if span.may_absorb else span
+        self.terms, self.group, self.slope, _ = self.span
         self.size = 1 if self.group is None else len(summary.levels[self.group.expression])
         constant = () in self.terms
         slopes = [summary.starts[numeric_part([self.slope])]] if self.slope else []
@@ -118,6 +124,21 @@ class Design:
             sources += stride * picks[member]
             stride *= self.summary.widths[member]
         return list(sources)
+
+
+def _absorbing(summary: Summary, span: Span) -> Span:
+    """Make the widest additive factor the group, so that its levels cost linear time."""
+    uses = Counter(f.expression for term in span.terms for f in term if f.categorical)
+    sizes = {
+        term[0]: len(summary.levels[term[0].expression])
+        for term in span.terms
+        if len(term) == 1 and uses[term[0].expression] == 1
+        if not isinstance(term[0].coding, Constant)
+    }
+    if () not in span.terms or max(sizes.values(), default=0) < ABSORBED_LEVELS:
+        return span
+    group = max(sizes, key=sizes.__getitem__)
+    return Span(tuple(term for term in span.terms if term != (group,)), group)
 
 
 def require_two_levels(summary: Summary, factor: Factor) -> None:

@@ -13,11 +13,11 @@ vector, -3 on x and 1 on z, is the change of parameters that leaves every fitted
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
 
-from regformula.arrays import Array, slices
+from regformula.arrays import Array
 from regformula.engine.design import Design
-from regformula.engine.triangle import accumulate, triangulate
+from regformula.engine.triangle import Triangle, factor_in_chunks, triangulate
+from regformula.threads import serial_blas
 
 NEGLIGIBLE = 1e-7
 
@@ -31,14 +31,17 @@ class Reduced:
     inverse: Array  # of the kept columns' triangle
     rss: float  # zero where only rounding error is left
 
+    @serial_blas
     def __init__(self, design: Design) -> None:
         self.design = design
         rows, local = design.summary.rows, len(design.local)
-        step = max(2**23 // (local + design.width + 1), 4 * design.size)
-        triangle = accumulate(
-            triangulate(design.block(rows[chunk]), design.groups(rows[chunk]), design.size, local)
-            for chunk in slices(len(rows), step)
-        )
+        step = max(2**20 // (local + design.width + 1), 4 * design.size, 4 * design.width)
+
+        def factor(chunk: slice) -> Triangle:
+            some = rows[chunk]
+            return triangulate(design.block(some), design.groups(some), design.size, local)
+
+        triangle = factor_in_chunks(factor, len(rows), step)
         self.local = triangle.local
         self.lengths = np.sqrt(
             (self.local[:, :, local:] ** 2).sum(axis=(0, 1)) + (triangle.pooled**2).sum(axis=0)
@@ -116,7 +119,7 @@ def _invert_leading(triangle: Array, noise: Array, inverse: Array) -> int:
     """Fill in the inverse for all the columns before the first redundant one, and count them."""
     size = int(np.argmax(np.append(np.abs(np.diag(triangle)) <= noise[:-1], True)))
     if size:
-        found = dtrtri(triangle[:size, :size])[0]
+        found = np.linalg.inv(triangle[:size, :size])
         with np.errstate(over="ignore", invalid="ignore"):
             size = int(np.argmin(np.append(noise[:size] @ np.abs(found) < 1, False)))
         inverse[:size, :size] = found[:size, :size]

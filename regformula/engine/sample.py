@@ -15,6 +15,7 @@ from regformula.data.spread import Spread
 from regformula.formula import transforms
 from regformula.formula.evaluate import ModelFrame, Recipe, learns
 from regformula.formula.terms import CENTRED, Call, Constant, Expression, walk
+from regformula.threads import serial_blas
 
 T = TypeVar("T")
 # Gives a batch with one more column, computed from its others.
@@ -86,6 +87,7 @@ class Sample:
         """Whether a column holds numbers rather than labels."""
         return not isinstance(self.first.batch.columns[column], Labels)
 
+    @serial_blas
     def fold(self, work: Callable[[ModelFrame], T], merge: Callable[[Sequence[T]], T]) -> T:
         """Make one pass, reducing each batch that has rows and merging the parts."""
         result: T = self.source.reduce(self._reduction(work, merge))[0]
@@ -95,6 +97,7 @@ class Sample:
         """Make a table for each batch, and put them below one another."""
         return self.fold(work, lambda tables: pd.concat(tables))
 
+    @serial_blas
     def run(self, job: Job[T], later: Iterable[Job[Any]] = ()) -> T:
         """Do a job, once. Where a pass is dear, the jobs wanted `later` share it."""
         if job not in self._done:
@@ -143,6 +146,7 @@ def framed(batch: Batch, recipe: Recipe, derived: Iterable[Derivation] = ()) -> 
     return ModelFrame(batch, recipe)
 
 
+@serial_blas
 def _on_batch(
     work: Callable[[ModelFrame], T],
     recipe: dict[str, Any],

@@ -18,7 +18,7 @@ from regformula import limits
 from regformula.arrays import EPSILON, Array, slices
 from regformula.data.columns import Labels, cells_of, positions
 from regformula.engine.sample import Job, Sample
-from regformula.engine.triangle import Triangle, accumulate, merge, triangulate
+from regformula.engine.triangle import Triangle, factor_in_chunks, merge, triangulate
 from regformula.engine.variables import Part, Variables
 from regformula.errors import RegformulaError, unknown
 from regformula.formula.evaluate import ModelFrame
@@ -132,7 +132,8 @@ def summarise(sample: Sample, variables: Variables, later: Iterable[Job[Any]] = 
     levels, cells = {}, summary.cells.copy()
     for codes, (factor, found) in zip(cells, summary.levels.items(), strict=True):
         levels[factor] = level_order(factor, list(found), summary.chosen_order[factor])
-        codes[:] = positions(found, levels[factor])[codes]
+        if levels[factor] != found:
+            codes[:] = positions(found, levels[factor])[codes]
     return replace(summary, levels=levels, cells=cells)
 
 
@@ -165,7 +166,7 @@ class _Summarise:
         size, weights = table.shape[1], frame.batch.weights
         if weights is not None:
             _require_scale("The weights", float(weights.max()))
-        triangle = accumulate(_chunks([c for _, c in sources], origin, weights, cell, size, local))
+        triangle = _factor([c for _, c in sources], origin, weights, cell, size, local)
         if weights is None:
             counts = np.rint(triangle.local[:, 0, 0] ** 2).astype(np.int64)
         else:
@@ -296,26 +297,29 @@ def _chunk_rows(columns: int) -> int:
     return max(min(CHUNK_ROWS, 2**21 // columns), 2 * columns)
 
 
-def _chunks(
+def _factor(
     columns: list[Array], origin: Array, weights: Array | None, cell: Array, size: int, local: int
-) -> Iterator[Triangle]:
-    for chunk in slices(len(columns[0]), max(_chunk_rows(len(origin)), 16 * size)):
+) -> Triangle:
+    def factor(chunk: slice) -> Triangle:
         block = np.empty((len(origin), chunk.stop - chunk.start))
         for row, column, start in zip(block[1:], columns, origin[1:], strict=True):
             np.subtract(column[chunk], start, out=row, dtype=float)
         if weights is not None:
             block[1:] *= np.sqrt(weights[chunk], out=block[0])
-        yield triangulate(block, cell[chunk], size, local, ones=weights is None)
+        return triangulate(block, cell[chunk], size, local, ones=weights is None)
+
+    return factor_in_chunks(factor, len(columns[0]), max(_chunk_rows(len(origin)), 16 * size))
 
 
 def _without_empty_cells(summary: Summary) -> Summary:
     """Drop the cells and levels that have no rows."""
-    used, whole = np.flatnonzero(summary.counts), summary.triangle
+    used, whole = slice(None) if summary.counts.all() else summary.counts > 0, summary.triangle
     cells, levels = summary.cells[:, used], {}
     for codes, (factor, found) in zip(cells, summary.levels.items(), strict=True):
         present = np.bincount(codes) > 0
         levels[factor] = tuple(compress(found, present.tolist()))
-        codes[:] = (np.cumsum(present) - 1)[codes]
+        if not present.all():
+            codes[:] = (np.cumsum(present) - 1)[codes]
     triangle = Triangle(whole.local[used], whole.pooled, whole.leftover[used])
     counts = summary.counts[used]
     return replace(summary, levels=levels, cells=cells, counts=counts, triangle=triangle)

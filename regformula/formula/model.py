@@ -36,6 +36,7 @@ class Span(NamedTuple):
     terms: tuple[Term, ...]
     group: Factor | None = None
     slope: Factor | None = None
+    may_absorb: bool = False  # a wide factor among the terms may be made the group
 
     @property
     def all_terms(self) -> list[Term]:
@@ -84,7 +85,7 @@ class Model:
             formula = self.formula
             custom = any(isinstance(factor.coding, Constant) for factor in formula.factors)
             implied = () not in formula.terms and formula.has_constant and not custom
-            return Span(((), *formula.terms) if implied else formula.terms)
+            return Span(((), *formula.terms) if implied else formula.terms, may_absorb=True)
         if self.kind == DIFFERENT:
             return Span(((), *self.nuisance), self.group, self.raw_x)
         group = self.group if self.kind == PARALLEL else None

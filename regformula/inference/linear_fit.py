@@ -13,6 +13,7 @@ from regformula.arrays import Array, slices
 from regformula.engine.rank import NEGLIGIBLE, Reduced
 from regformula.inference.functions import Deferred, LinearFunctions
 from regformula.inference.regression import ErrorTerm, Regression, power_of_two
+from regformula.threads import serial_blas
 
 Estimates: TypeAlias = dict[str, Array]
 
@@ -97,6 +98,7 @@ class LinearFit:
         drift = functions.local_times(local) + functions.shared @ shared
         return np.asarray((np.abs(drift) <= NEGLIGIBLE * size).all(axis=1))
 
+    @serial_blas
     def t_test(self, functions: LinearFunctions | Deferred, level: float) -> Estimates:
         """Estimate each function and test it against zero. One that is not estimable is NaN."""
         blocks = list(slices(len(functions), _BLOCK))

@@ -9,6 +9,7 @@ from regformula.formula.terms import Term
 from regformula.inference.functions import LinearFunctions
 from regformula.inference.linear_fit import FTest, LinearFit
 from regformula.inference.regression import ErrorTerm
+from regformula.threads import serial_blas
 
 
 def compare_fits(reduced: LinearFit, full: LinearFit, error: ErrorTerm) -> FTest:
@@ -25,6 +26,7 @@ def compare_fits(reduced: LinearFit, full: LinearFit, error: ErrorTerm) -> FTest
     return FTest(df, error.df, gain, max(float(row["F"]), 0.0), float(row["Pr(>F)"]))
 
 
+@serial_blas
 def f_test(fit: LinearFit, expressed: LinearFunctions, given: int = 0) -> FTest:
     """Test that independent functions of the regression's parameters are all zero.
 
@@ -48,6 +50,7 @@ def f_test(fit: LinearFit, expressed: LinearFunctions, given: int = 0) -> FTest:
     return FTest(df, error.df, sum_sq, float(test.fvalue), float(test.pvalue))
 
 
+@serial_blas
 def wald_test(reduced: LinearFit, larger: LinearFit, full: LinearFit) -> FTest:
     """Test what a larger model adds to a reduced one, with the full model's robust covariance."""
     if full.exact:
@@ -85,6 +88,7 @@ def _summary_rows(fit: LinearFit) -> LinearFunctions:
     return fit.regression.express(LinearFunctions.of_rows(fit.design, fit.design.summary.rows))
 
 
+@serial_blas
 def term_outside(small: Design, large: LinearFit) -> Term | None:
     """Find a term of one design that is not in the column space of a fitted one.
 

@@ -25,6 +25,7 @@ from statsmodels.regression.linear_model import OLS
 from regformula.arrays import Array
 from regformula.engine.rank import Reduced
 from regformula.inference.functions import LinearFunctions
+from regformula.threads import serial_blas
 
 # t_test forms b'Vb, which loses the digits of the largest VIF. Past this, the basis is changed.
 _LARGEST_VIF = 1e4
@@ -95,6 +96,7 @@ class Regression:
         on_constants = expressed.local[..., 0] * self._local_scale[expressed.groups, 0]
         return expressed.plus(self._y_origin * on_constants.sum(axis=1))
 
+    @serial_blas
     def fit(self, local_x: Array, local_y: Array, error: ErrorTerm, shared: bool = True) -> Any:
         """Fit OLS to some orthogonal local columns, given by their lengths, and the shared ones."""
         own, width = len(local_x), len(self.shared_x) * shared
@@ -106,7 +108,8 @@ class Regression:
             x, y = np.eye(2, 1), np.append(0.0, y)
         model = OLS(y, x, hasconst=False)
         model.df_resid = error.df
-        return model.fit(method="qr")
+        # Back substitution keeps the last digits. On many columns, the pseudo-inverse is quicker.
+        return model.fit(method="qr" if x.shape[1] <= 32 else "pinv")
 
     def _rebased(self, weights: Array) -> Array:
         if self._basis is None:
