@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from regformula import limits
 from regformula.analyses.analysis import Analysis
@@ -16,6 +17,7 @@ from regformula.analyses.pairs import find_level
 from regformula.arrays import Array
 from regformula.data.columns import DATE
 from regformula.data.series import read_times
+from regformula.data.spelling import with_plain_zones
 from regformula.errors import RegformulaError, finite, listed, unknown
 from regformula.formula.terms import Call, Expression, Factor, Name, columns_of, walk
 
@@ -183,8 +185,10 @@ class Margins:
     def _read_number(self, option: str, variable: Expression, value: Any) -> float:
         unit = self._problem.unit(variable.name) if isinstance(variable, Name) else ""
         if unit and isinstance(value, _TIMES):
+            if unit == DATE and isinstance(value, str):
+                value = with_plain_zones(pa.array([value]))[0].as_py()
             try:
-                time = pd.Timestamp(value) if unit == DATE else pd.Timedelta(value)  # type: ignore[arg-type]
+                time = pd.Timestamp(value) if unit == DATE else pd.Timedelta(value)
             except (TypeError, ValueError) as error:
                 raise RegformulaError(f"{option}={value!r} cannot be read as {unit}.") from error
             value = np.asarray(read_times(pd.Series([time])).values)[0]

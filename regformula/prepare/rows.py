@@ -126,8 +126,11 @@ def _recipe(formulas: Sequence[Formula], given: DataOptions) -> Recipe:
 
 def _typed(formula: Formula, sample: Sample, table: Table) -> Formula:
     """Settle what depends on the types of the columns."""
+    missing = sample.source.request.missing
     for name in formula.assumed_labels:
-        if Sample(Source(table, Request({name: "any"})), Recipe()).is_numeric(name):
+        if Sample(Source(table, Request({name: "any"}, missing=missing)), Recipe()).is_numeric(
+            name
+        ):
             raise RegformulaError(
                 f"{name} is numeric, so {name} and C({name}) are different terms, and removing "
                 "one leaves the other. Spell the term in the same way both times."

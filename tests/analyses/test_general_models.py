@@ -260,3 +260,9 @@ def test_a_general_model_prints_its_terms_and_makes_no_choice(rows):
     assert "Adjusted means" in str(rf.fit("y ~ g + x + z", rows))
     summary = rf.fit("y ~ g + x + z", rows).summary().to_text()
     assert all(part in summary for part in ("Median", "g[T.b]", "adjusted", "F(5, 45)"))
+
+
+def test_a_time_zone_in_at_is_read_as_it_is_in_a_file():
+    frame = simulated(0).assign(t=lambda d: pd.Timestamp("2024") + pd.to_timedelta(d.x, "D"))
+    r = rf.fit("y ~ g * t", frame)
+    same_numbers(r.means(at="2024-01-09 12:00 UTC+2"), r.means(at="2024-01-09 10:00"))
