@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from regformula import api
+from regformula.data.stored import full_path
 from regformula.errors import RegformulaError
 from regformula.report import tables
 from regformula.report.blocks import Block, Heading
@@ -93,7 +94,7 @@ def _check_paths(data: Any, outputs: Outputs) -> None:
     taken = [Path(path) for path in (data, outputs.answers) if isinstance(path, str | Path)]
     for path in filter(None, (outputs.plot, outputs.report, outputs.marks)):
         for other in taken:
-            a, b = path.expanduser(), other.expanduser()
+            a, b = full_path(path), full_path(other)
             if a.resolve() == b.resolve() or (a.exists() and b.exists() and a.samefile(b)):
                 raise RegformulaError(
                     f"{path} is already an input or output of this run. Save under another name."
@@ -107,9 +108,9 @@ def _json(result: Result, extra: Mapping[str, pd.DataFrame]) -> str:
     for name, make in result._tables().items():
         with suppress(RegformulaError):
             found[name] = make()
-    chosen = result.chosen
     content = {name: _plain(getattr(result, name)) for name in _FIELDS}
-    content |= {"chosen": chosen.kind, "chosen_formula": chosen.formula}
+    with suppress(RegformulaError):
+        content |= {"chosen": result.chosen.kind, "chosen_formula": result.chosen.formula}
     content |= {name: _keyed(table) for name, table in (found | dict(extra)).items()}
     return json.dumps(content, indent=2, allow_nan=False)
 

@@ -5,6 +5,7 @@ choice among them, and the parameters.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -15,7 +16,7 @@ from regformula.analyses.coefficients import recode
 from regformula.analyses.elimination import eliminate
 from regformula.analyses.grid import Settings
 from regformula.analyses.notes import coded_group_notes, problem_notes
-from regformula.analyses.tables import NamedTest, lack_of_fit, table
+from regformula.analyses.tables import NamedTest, lack_of_fit, models_table, table
 from regformula.analyses.term_tests import (
     droppable,
     own_columns,
@@ -30,7 +31,11 @@ from regformula.formula.model import Model, recognise
 from regformula.formula.terms import Expression, Term, term_name
 from regformula.inference.functions import Deferred, LinearFunctions
 from regformula.inference.linear_fit import Estimates, FTest
+from regformula.inference.regression import ErrorTerm
+from regformula.prepare.options import Options
 from regformula.prepare.problem import Problem
+
+_FEW_MODELS = 12
 
 
 class Analysis:
@@ -114,6 +119,15 @@ class Analysis:
         members = [*[self.model.baseline] * ("overall" in self.tests), *smaller, self.model]
         return {model_label(model.formula.terms): model for model in members}
 
+    def models_table(self) -> pd.DataFrame:
+        """Tabulate the family. Of many members, each one's RSS follows from its term's test."""
+        known = {}
+        if len(self.models) > _FEW_MODELS:
+            sum_sq, df = self.fit.residual_error
+            tests = Analysis(replace(self.problem, options=Options()), self.model).tests.values()
+            known = {t.reduced: ErrorTerm(sum_sq + t.test.sum_sq, df + t.test.df) for t in tests}
+        return models_table(self.problem, self.models, known)
+
     @cached_property
     def tests(self) -> dict[str, NamedTest]:
         """The overall test, and the test of each term that can be dropped, given the rest."""
@@ -138,7 +152,8 @@ class Analysis:
     def overall_test(self) -> FTest | None:
         """Test all the terms at once."""
         design, model = self.fit.design, self.model
-        if design.local and design.group is None and own_columns(self.problem, model):
+        plain = design.local and design.group is None and not self.fit.reduced.redundant
+        if plain and own_columns(self.problem, model, self.fit):
             return test_shared(self.fit, {(): (np.eye(design.width), 0)})[()]
         return test_by_refitting(self.problem, model.baseline, model, model)
 

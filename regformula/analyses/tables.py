@@ -8,6 +8,7 @@ import pandas as pd
 from regformula.data.columns import label_index
 from regformula.formula.model import Model
 from regformula.inference.linear_fit import FTest
+from regformula.inference.regression import ErrorTerm
 from regformula.prepare.problem import Problem
 
 LACK_OF_FIT = "lack of fit"
@@ -48,13 +49,23 @@ def tests_table(tests: Mapping[str, NamedTest]) -> pd.DataFrame:
     return table(columns | numbers, tests)
 
 
-def models_table(problem: Problem, models: Mapping[str, Model]) -> pd.DataFrame:
-    """Tabulate a family of models."""
-    fits = [problem.plain_fit(model) for model in models.values()]
+def models_table(
+    problem: Problem, models: Mapping[str, Model], known: Mapping[str, ErrorTerm] | None = None
+) -> pd.DataFrame:
+    """Tabulate a family of models, fitting those whose residual error is not `known`.
+
+    R² has one baseline: the mean, if any of the models has a constant.
+    """
+    errors = [
+        (known or {}).get(label) or problem.plain_fit(model).residual_error
+        for label, model in models.items()
+    ]
+    with_constant = (model for model in models.values() if model.formula.has_constant)
+    baseline = next(with_constant, next(iter(models.values()))).baseline
     columns = {
         "formula": [model.formula.text for model in models.values()],
-        "df_resid": [fit.df_resid for fit in fits],
-        "rss": [fit.rss for fit in fits],
-        "r_squared": problem.r_squared_together(models.values()),
+        "df_resid": [error.df for error in errors],
+        "rss": [error.sum_sq for error in errors],
+        "r_squared": [problem.share_explained(error.sum_sq, baseline) for error in errors],
     }
     return table(columns, models)

@@ -4,13 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from regformula import limits
 from regformula.arrays import Array
+from regformula.errors import RegformulaError
 from regformula.formula.model import Model
 from regformula.formula.terms import Formula, Term
 from regformula.inference.functions import LinearFunctions
 from regformula.inference.linear_fit import FTest, LinearFit
 from regformula.inference.nested import f_test, term_outside
 from regformula.prepare.problem import Problem
+
+_WORTH_KEEPING = 1000  # columns, over all the smaller models
 
 
 def containing(formula: Formula) -> dict[Term, list[Term]]:
@@ -25,20 +29,20 @@ def droppable(formula: Formula) -> list[Term]:
     return [term for term, interactions in containing(formula).items() if not interactions]
 
 
-def own_columns(problem: Problem, model: Model) -> dict[Term, Array]:
+def own_columns(problem: Problem, model: Model, fit: LinearFit) -> dict[Term, Array]:
     """Find the terms whose removal is just the removal of their own shared columns.
 
     Those can be tested on the model's one fit. Any other needs a fit of the model without it.
     """
-    fit = problem.plain_fit(model)
-    exact = fit.exact or problem.fit(model).exact
-    if exact or fit.reduced.redundant or problem.lost or model.centres_within:
+    if not fit.rss or problem.fit(model).exact or problem.lost or model.centres_within:
         return {}
     places = fit.design.places
-    recoded = {subterm.term for subterm, _ in places if any(f.full for f in subterm.factors)}
+    others = {subterm.term for subterm, _ in places if any(f.full for f in subterm.factors)}
     if () not in model.formula.terms:  # some factor carries the constant
-        recoded |= {term for term in model.formula.terms if all(f.categorical for f in term)}
-    return {s.term: np.arange(at.start, at.stop) for s, at in places if s.term not in recoded}
+        others |= {term for term in model.formula.terms if all(f.categorical for f in term)}
+    if fit.reduced.redundant:
+        others |= {subterm.term for subterm, at in places if fit.reduced.null_vectors[1][at].any()}
+    return {s.term: np.arange(at.start, at.stop) for s, at in places if s.term not in others}
 
 
 def test_terms(
@@ -50,24 +54,32 @@ def test_terms(
 ) -> dict[Term, FTest | None]:
     """Test some terms by the error of the `judge`. One whose test cannot be made gets None."""
     fit, interactions = problem.fit(model), containing(model.formula)
-    columns, unit = own_columns(problem, model), np.eye(fit.design.width)
+    columns, unit = own_columns(problem, model, fit), np.eye(fit.design.width)
     if judge is not None and not problem.options.cov:
         fit = fit.using(problem.fit(judge).error)
-    hypotheses, tests = {}, {}
-    for term in terms:
-        larger = interactions[term]
-        if all(member in columns for member in (term, *larger)):
-            given = [columns[member] for member in larger]
-            hypotheses[term] = (unit[np.concatenate([*given, columns[term]])], sum(map(len, given)))
-        else:
-            rest, keep = (
-                [t for t in model.formula.terms if t not in larger],
-                submodel or model.keeping,
-            )
-            pair = keep([t for t in rest if t != term]), keep(rest) if larger else model
-            tests[term] = test_by_refitting(problem, *pair, judge or model)
+    refitted = [t for t in terms if not all(each in columns for each in (t, *interactions[t]))]
+    require_refits(len(refitted), fit)
+    hypotheses, tests, keep = {}, {}, submodel or model.keeping
+    for term in refitted:
+        rest = [t for t in model.formula.terms if t not in interactions[term]]
+        pair = keep([t for t in rest if t != term]), keep(rest) if interactions[term] else model
+        kept = problem if len(refitted) * fit.design.width < _WORTH_KEEPING else problem.scratch()
+        tests[term] = test_by_refitting(kept, *pair, judge or model)
+    for term in (term for term in terms if term not in tests):
+        given = [columns[member] for member in interactions[term]]
+        hypotheses[term] = (unit[np.concatenate([*given, columns[term]])], sum(map(len, given)))
     tests |= test_shared(fit, hypotheses)
     return {term: tests[term] for term in terms}
+
+
+def require_refits(terms: int, fit: LinearFit) -> None:
+    """Refuse to refit a wide model once for each of many terms."""
+    if terms * fit.design.width > limits.REFITTED_COLUMNS:
+        raise RegformulaError(
+            f"Testing these terms needs {terms:,} more fits of {fit.design.width:,} columns, and "
+            f"their product is limited to {limits.REFITTED_COLUMNS:,}. Fit fewer terms, or test "
+            "one at a time with compare()."
+        )
 
 
 def test_shared(

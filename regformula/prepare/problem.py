@@ -1,6 +1,7 @@
 """One summary of the rows with the user's options. Every model is fitted from here, once."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -94,6 +95,22 @@ class Problem:
             raise RegformulaError(found)
         return found
 
+    def written_out(self, model: Model) -> LinearFit | None:
+        """Fit a model with no factor absorbed, so that every term has columns, if they are few."""
+        fit = self.plain_fit(model)
+        if fit.design.group is None:
+            return fit
+        if model.x is not None or fit.rank >= limits.DESIGN_WIDTH:
+            return None
+        found = self.scratch()._solve(model.span._replace(may_absorb=False))
+        return None if isinstance(found, str) else found
+
+    def scratch(self) -> "Problem":
+        """Give a copy for fits that need not be kept."""
+        other = copy(self)
+        vars(other).update(_solved={**self._solved}, _with_options={**self._with_options})
+        return other
+
     def fit(self, model: Model) -> LinearFit:
         """Fit a model, with the error or the robust covariance that the options ask for."""
         plain, cov = self.plain_fit(model), self.options.cov
@@ -120,16 +137,15 @@ class Problem:
                 return lost
         return None
 
-    def r_squared(self, model: Model, baseline: Model | None = None) -> float:
-        """Give the share of the baseline's sum of squares that a model explains."""
-        total = self.plain_fit(baseline or model.baseline).rss
-        share = 1 - self.plain_fit(model).rss / total if total else np.nan
-        return 0.0 if -1e-12 < share < 0 else share
+    def r_squared(self, model: Model) -> float:
+        """Give a model's R²."""
+        return self.share_explained(self.plain_fit(model).rss, model.baseline)
 
-    def r_squared_together(self, models: Collection[Model]) -> list[float]:
-        """Give the R² of some models from one baseline: the mean, if any of them has a constant."""
-        baseline = max(models, key=lambda model: model.formula.has_constant).baseline
-        return [self.r_squared(model, baseline) for model in models]
+    def share_explained(self, rss: float, baseline: Model) -> float:
+        """Give the share of a baseline's sum of squares that is not left in `rss`."""
+        total = self.plain_fit(baseline).rss
+        share = 1 - rss / total if total else np.nan
+        return 0.0 if -1e-12 < share < 0 else share
 
     @cached_property
     def pure_fit(self) -> LinearFit:

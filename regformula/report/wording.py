@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from regformula.analyses import tables
 from regformula.analyses.analysis import Analysis
 from regformula.analyses.goodness import adjusted_r_squared
 from regformula.analyses.tables import LACK_OF_FIT, NamedTest
@@ -129,11 +130,11 @@ def models_table(
     problem: Problem, models: Mapping[str, Model], column: str, texts: Sequence[str]
 ) -> Table:
     """Lay out a family of models side by side."""
-    fits = [problem.plain_fit(model) for model in models.values()]
-    shares, sums = problem.r_squared_together(models.values()), aligned([fit.rss for fit in fits])
+    found = tables.models_table(problem, models)
+    columns = (models, texts, aligned(found["rss"].tolist()), found["df_resid"], found["r_squared"])
     rows = [
-        [label, text, rss, str(fit.df_resid), number(share, 4)]
-        for label, text, rss, fit, share in zip(models, texts, sums, fits, shares, strict=True)
+        [label, text, rss, str(df), number(share, 4)]
+        for label, text, rss, df, share in zip(*columns, strict=True)
     ]
     return Table(["Model", column, "RSS", "df", "R²"], rows, "llrrr")
 

@@ -122,7 +122,7 @@ class Result(Worked, Marginal):
     @property
     def models(self) -> pd.DataFrame:
         """The family of models that the tests compare."""
-        return tables.models_table(self._analysis.problem, self._analysis.models)
+        return self._analysis.models_table()
 
     @property
     def tests(self) -> pd.DataFrame:
