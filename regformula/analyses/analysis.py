@@ -101,6 +101,7 @@ class Analysis:
 
     def coefficient_covariance(self) -> pd.DataFrame:
         """Give the covariance of the coefficients, which is NaN for those not estimable."""
+        self.fit.require_few_parameters("vcov")
         names, weights = self.coefficient_map
         functions = self.parameters.mixed(weights)
         known = np.where(self.fit.estimable(functions), self.fit.sigma, np.nan)

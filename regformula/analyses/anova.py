@@ -108,6 +108,7 @@ def _given_everything(analysis: Analysis, model: Model, terms: list[Term]) -> Te
     tests = dict(_given_the_rest(analysis, model, [t for t in terms if not interactions[t]]))
     if len(tests) == len(terms):
         return tests
+    analysis.fit.require_few_parameters("A type 3 table with interactions")
     # Beside x_c, a group would be tested at its own mean of x. It is tested at the overall mean.
     common = model.about_overall_means()
     same = common is model or not term_outside(problem.plain_fit(common).design, analysis.fit)

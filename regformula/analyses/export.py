@@ -8,9 +8,9 @@ import patsy
 from patsy.categorical import C
 from statsmodels.regression.linear_model import OLS, WLS, RegressionResultsWrapper
 
+from regformula import limits
 from regformula.analyses.analysis import Analysis
 from regformula.data.columns import Labels, label_index
-from regformula.engine.summary import require_width
 from regformula.errors import RegformulaError
 from regformula.formula.coding import patsy_coding
 from regformula.formula.evaluate import ModelFrame
@@ -67,7 +67,12 @@ def to_statsmodels(analysis: Analysis) -> Any:
             "statsmodels' OLS has no offset. Move it to the left, as in I(y - z) ~ x."
         )
     sample = problem.all_rows("to_statsmodels()")
-    require_width(analysis.fit.rank)
+    analysis.fit.require_few_parameters("to_statsmodels()")
+    if (size := analysis.fit.n * analysis.fit.rank) > limits.EXPORTED_ENTRIES:
+        raise RegformulaError(
+            f"to_statsmodels() would write out {size:,} numbers, a row by a parameter; the limit "
+            f"is {limits.EXPORTED_ENTRIES:,}. Fit a sample of the rows."
+        )
     sample.learn(formula.expressions)
     frame = sample.tabulate(_frame)
     factors = {f: _PatsyFactor(problem, f, frame) for f in (formula.response, *formula.factors)}

@@ -40,8 +40,8 @@ def predict(analysis: Analysis, new: Any, interval: str) -> pd.DataFrame:
     problem = analysis.problem
     frame, index = read_points(analysis, new, weights)
     estimate, std_error = np.empty(len(frame)), np.empty(len(frame))
-    chunks = design.summary.observations(frame, design.variables, False) if len(frame) else ()
-    for chunk, rows in chunks:
+    chunks = design.summary.observations(frame, design.variables, False, design.width)
+    for chunk, rows in chunks if len(frame) else ():
         means = LinearFunctions.of_rows(design, rows)
         estimate[chunk], std_error[chunk] = fit.estimate_with_error(means)
     if (unknown := np.isnan(estimate)).any():

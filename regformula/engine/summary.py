@@ -97,9 +97,12 @@ class Summary:
         return Rows(np.hstack([local, pooled]), codes)
 
     def observations(
-        self, frame: ModelFrame, variables: Variables, response: bool
+        self, frame: ModelFrame, variables: Variables, response: bool, width: int = 0
     ) -> Iterator[tuple[slice, Rows]]:
-        """Lay out a batch's rows, unweighted, in chunks. Columns outside `variables` stay zero."""
+        """Lay out a batch's rows, unweighted, in chunks that suit a design of some `width`.
+
+        Columns outside `variables` stay zero.
+        """
         codes = {factor: self.codes(frame, factor) for factor in variables.factors}
         columns = {
             self.starts[part] + offset: column
@@ -108,7 +111,7 @@ class Summary:
         }
         if response:
             columns[len(self.origin) - 1] = frame.numbers(variables.response)
-        for chunk in slices(len(frame), _chunk_rows(len(self.origin))):
+        for chunk in slices(len(frame), _chunk_rows(max(len(self.origin), width))):
             values = np.zeros((len(self.origin), chunk.stop - chunk.start))
             values[0] = 1
             for place, column in columns.items():

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from scipy import special
 
+from regformula import limits
 from regformula.arrays import Array, slices
 from regformula.engine.rank import NEGLIGIBLE, Reduced
+from regformula.errors import RegformulaError
 from regformula.inference.functions import Deferred, LinearFunctions
 from regformula.inference.regression import ErrorTerm, Regression, power_of_two
 from regformula.threads import serial_blas
@@ -79,6 +81,14 @@ class LinearFit:
     def exact(self) -> bool:
         """Whether there is no error from which to make tests or intervals."""
         return self.error.sum_sq == 0
+
+    def require_few_parameters(self, purpose: str) -> None:
+        """Refuse work that holds a number for every pair of very many parameters."""
+        if self.rank > limits.DESIGN_WIDTH:
+            raise RegformulaError(
+                f"{purpose} is limited to {limits.DESIGN_WIDTH:,} parameters, and this model has "
+                f"{self.rank:,}."
+            )
 
     def ols(self, error: ErrorTerm, every_group: bool = False) -> Any:
         """Give statsmodels' fit. Of many groups it has only the first, unless all are asked for."""

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regformula import limits
 from regformula.arrays import Array, slices
 from regformula.engine.sample import Sample
 from regformula.engine.summary import Rows
@@ -39,7 +38,7 @@ def residuals(fit: LinearFit, frame: ModelFrame) -> Iterator[Residuals]:
     fit, design, weights = fit.using(fit.residual_error), fit.design, frame.batch.weights
     cells, origin = _Cells(fit), design.summary.origin[-1]
     evaluate = cells.evaluate if cells.pays(len(frame)) else partial(_evaluate, fit)
-    for place, rows in design.summary.observations(frame, design.variables, response=True):
+    for place, rows in design.summary.observations(frame, design.variables, True, design.width):
         fitted, variance = evaluate(rows)
         weight = np.ones(len(rows)) if weights is None else weights[place]
         residual = np.zeros(len(rows)) if not fit.rss else rows.values[-1] - fitted
@@ -99,11 +98,7 @@ class _Cells:
 
 def robust_covariance(fit: LinearFit, sample: Sample, kind: str) -> Array:
     """Give the sandwich covariance, HC0 to HC3, of the regression's parameters, divided by σ²."""
-    if fit.rank > limits.DESIGN_WIDTH:
-        raise RegformulaError(
-            f"cov={kind!r} is limited to {limits.DESIGN_WIDTH:,} parameters, and this model has "
-            f"{fit.rank:,}."
-        )
+    fit.require_few_parameters(f"cov={kind!r}")
     meat: Array = sample.fold(partial(_meat, fit, kind), lambda parts: np.sum(parts, axis=0))
     return fit.solve(fit.solve(meat).T) * (fit.n / fit.df_resid if kind == "HC1" else 1)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from helpers import close, same_numbers
+from helpers import close, refused, same_numbers
 from hypothesis import given
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -91,3 +91,13 @@ def test_fits_leave_the_threads_of_blas_as_they_were():
         frame = blocked()
         assert len(set(pool.map(lambda _: rf.fit("y ~ b + x", frame).rss, range(20)))) == 1
         assert threadpool_info() == before
+
+
+def test_work_on_every_pair_of_very_many_parameters_is_refused():
+    frame = blocked(40_000, 1001)
+    r = rf.fit("y ~ b * x", frame)
+    for work in (lambda: r.vcov, lambda: r.anova(3), r.to_statsmodels):
+        with refused("limited to 2,000 parameters, and this model has 2,002"):
+            work()
+    with refused("40,080,000 numbers"):
+        r.parallel.to_statsmodels()
