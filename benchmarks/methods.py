@@ -1,9 +1,10 @@
 """Time every public method, and the command line, on small and large inputs, in milliseconds.
 
-Usage: python benchmarks/methods.py
+Usage: python benchmarks/methods.py [path to Rscript]
 """
 
 import pickle
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,8 +12,10 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
-from common import make_rows, timed
+import statsmodels.formula.api as smf
+from common import additive, in_r, make_rows, timed
 from matplotlib import pyplot
+from statsmodels.stats.anova import anova_lm
 from tabulate import tabulate
 
 import regformula as rf
@@ -28,14 +31,22 @@ def drawn(axes):
 
 METHODS = {
     "tests": lambda r, _: r.tests,
+    "anova": lambda r, _: r.anova(),
+    "anova, type 1": lambda r, _: r.anova(1),
+    "anova, type 3": lambda r, _: r.anova(3),
+    "models": lambda r, _: r.models,
+    "chosen": lambda r, _: r.chosen,
+    "hypothesis": lambda r, _: r.hypothesis(np.eye(2, len(r._analysis.parameters))),
     "parameters": lambda r, _: r.parameters,
     "coefficients": lambda r, _: r.coefficients,
     "print": lambda r, _: str(r),
+    "summary": lambda r, _: str(r.summary()),
     "steps": lambda r, _: str(r.steps()),
     "check": lambda r, _: r.check(RSS=1),
     "means": lambda r, _: r.means(),
     "gaps, Tukey": lambda r, _: r.gaps(),
     "gaps, Dunnett": lambda r, _: r.gaps(reference="g00000"),
+    "slopes": lambda r, _: r.slopes(),
     "regions": lambda r, _: r.regions(),
     "crossing": lambda r, _: r.crossing(30, "confidence"),
     "shelf_life": lambda r, _: r.shelf_life(upper=60),
@@ -60,6 +71,9 @@ def inputs():
     yield "100k × 200", "y ~ g * x", make_rows(100_000, 200), {}
     yield "1M × 2,000", "y ~ g * x", make_rows(1_000_000, 2000), {}
     yield "1M, two factors", "y ~ x + z", make_rows(1_000_000, 0), {}
+    yield "2,000, 200 covariates", *additive(2000, 200, []), {}
+    yield "1M, factorial", "y ~ f0 * f1 * f2 + x0", additive(1_000_000, 1, [4, 3, 5])[1], {}
+    yield "100k, blocks", *additive(100_000, 0, [1500, 5]), {}
 
 
 def column(formula, frame, options):
@@ -72,6 +86,32 @@ def column(formula, frame, options):
         except rf.RegformulaError:  # not for this kind of model, or past a limit
             times.append(None)
     return times
+
+
+def beside_emmeans(rscript):
+    """Time a fit, its adjusted means and their pairs by Tukey's method."""
+
+    def work(frame):
+        result = rf.fit("y ~ g * x", frame)
+        return result.means()["estimate"].iloc[0], result.gaps()["p_value"].iloc[0]
+
+    for rows, groups in [(60, 3), (1000, 20), (100_000, 50)]:
+        frame = make_rows(rows, groups)
+        own, answers = timed(lambda f=frame: work(f))
+        for ms, found in in_r(rscript, frame, "means").values():
+            np.testing.assert_allclose(found, answers, rtol=1e-6, atol=1e-6)
+            print(f"Means and pairs, {rows:,} × {groups}: {own:,.1f}, emmeans {ms:,.0f}")
+
+
+def subsets():
+    """Time the test of slopes in each of 1,000 small subsets."""
+    frame = make_rows(40_000, 2)
+    parts = [part for _, part in frame.groupby(frame.index // 40)]
+    own, found = timed(lambda: [rf.fit("y ~ g * x", p).tests["p_value"].iloc[0] for p in parts])
+    fits = ([smf.ols(f, part).fit() for f in ("y ~ g + x", "y ~ g * x")] for part in parts)
+    by_hand, expected = timed(lambda: [anova_lm(*pair)["Pr(>F)"].iloc[1] for pair in fits], 0)
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
+    print(f"1,000 subsets of 40 rows: {own:,.0f}, statsmodels {by_hand:,.0f}")
 
 
 def command_line():
@@ -89,4 +129,6 @@ if __name__ == "__main__":
     str(rf.fit("y ~ g * x", make_rows(50, 2)))  # so that importing is not timed
     columns = {name: column(*case) for name, *case in inputs()}
     print(tabulate({"": ["fit", *METHODS], **columns}, "keys", "github", floatfmt=",.0f"))
+    beside_emmeans(sys.argv[1] if sys.argv[1:] else shutil.which("Rscript"))
+    subsets()
     command_line()
