@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from regformula.report.document import Document
     from regformula.results import Comparison, FactorResult, LineResult, Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Comparison",
     "Document",
