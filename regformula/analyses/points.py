@@ -73,7 +73,7 @@ def _batch_points(
     unusual = (table["studentized"].abs() > 3) | (table["cooks_distance"] > LARGE_COOKS_DISTANCE)
     names = np.full(len(rows), "", dtype=object)
     for i in np.flatnonzero(unusual) if unusual.sum() <= _NAMED else ():
-        names[i] = frame.batch.rows.describe(rows[i]).partition(" (")[0].split(" ", 1)[1]
+        names[i] = frame.batch.rows.label(rows[i])
     table["name"] = names
     for position, variable in enumerate(variables):
         if variable in summary.levels:

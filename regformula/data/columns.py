@@ -86,13 +86,23 @@ class RowNames:
 
     def describe(self, position: int) -> str:
         """Name one row, such as 'soil 17 (row 18 of soils.csv)'."""
-        numbers = self.index if self.lines is None else self.lines
-        number = f"{numbers[position : position + 1].tolist()[0]}{self.place}"
-        ids = self.ids
-        if ids is None or not ids.astype(str).is_unique or not str(ids.iloc[position]):
+        own, number = self._id(position), self._number(position)
+        if self.ids is None or not own:
             return f"row {number}"
         row = "row index" if self.lines is None else "row"
-        return f"{ids.name} {ids.iloc[position]} ({row} {number})"
+        return f"{self.ids.name} {own} ({row} {number})"
+
+    def label(self, position: int) -> str:
+        """Name one row briefly, such as '17'."""
+        return self._id(position) or self._number(position)
+
+    def _id(self, position: int) -> str:
+        ids = self.ids
+        return str(ids.iloc[position]) if ids is not None and ids.astype(str).is_unique else ""
+
+    def _number(self, position: int) -> str:
+        numbers = self.index if self.lines is None else self.lines
+        return f"{numbers[position : position + 1].tolist()[0]}{self.place}"
 
 
 def positions(labels: Iterable[Hashable], levels: Sequence[Hashable]) -> Array:

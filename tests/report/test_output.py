@@ -228,3 +228,12 @@ def test_the_readme_shows_real_output():
     shown = readme.split("```text\n")[1].split("```")[0]
     printed = str(rf.fit("Gas ~ C(Insul) * Temp", rf.example("whiteside")))
     assert all(part in printed for part in shown.split("...\n"))
+
+
+@pytest.mark.parametrize("column", ["id", "Sample id", "Patient (id)"])
+def test_an_outlier_is_labelled_by_its_id_whatever_the_column_is_called(column):
+    frame = simulated(0)
+    frame.insert(0, column, [f"p{i}" for i in frame.index])
+    frame.loc[3, "y"] += 100
+    axes = rf.fit("y ~ x", frame).plot_residuals()
+    assert [text.get_text().strip() for text in axes[0].texts] == ["p3"]
