@@ -8,7 +8,7 @@ A variable is an expression that is set directly: a factor, by the positions of 
 a numeric column or term, by its values.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from math import prod
 from numbers import Real
@@ -32,7 +32,7 @@ from regformula.inference.linear_fit import LinearFit
 from regformula.prepare.problem import Problem
 
 Settings: TypeAlias = Mapping[Expression, Array]
-
+Given: TypeAlias = Container[Expression]  # the variables that have a value in each row
 _COLUMNS_CROSSED = 8
 
 
@@ -86,7 +86,7 @@ class Grid:
         terms = [[factor.expression for factor in term] for term in self._design.span.all_terms]
         return [*terms, *([offset] for offset in self.offsets)]
 
-    def variables(self, expressions: Iterable[Expression], given: Settings) -> list[Expression]:
+    def variables(self, expressions: Iterable[Expression], given: Given) -> list[Expression]:
         """List the variables that some expressions depend on."""
         return list(dict.fromkeys(v for e in expressions for v in self._inputs(e, given)))
 
@@ -149,7 +149,7 @@ class Grid:
         parts = self._design.variables.parts
         return set(map(Name, columns_of(*(member for part in parts for member in part))))
 
-    def _inputs(self, expression: Expression, given: Settings) -> list[Expression]:
+    def _inputs(self, expression: Expression, given: Given) -> list[Expression]:
         """List the variables behind an expression. With none, it stands at its mean."""
         if expression in given or expression in self._settings:
             return [expression]
@@ -163,9 +163,9 @@ class Grid:
             follows = is_set or not self._numeric_columns.isdisjoint(columns)
             if not follows or expression in self._factor_of.values():
                 return [expression]
-        elif not self._is_computable(expression, is_set):
-            return []
-        return self.variables(expression.args, given)
+            return self.variables(expression.args, given) or [expression]
+        computable = self._is_computable(expression, is_set)
+        return self.variables(expression.args, given) if computable else []
 
     def _is_computable(self, call: Call, is_set: bool) -> bool:
         sample, columns = self._problem.sample, columns_of(call)

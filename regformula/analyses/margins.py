@@ -44,7 +44,7 @@ class Margins:
         if twice := set(self.of) & set(self.by):
             raise RegformulaError(f"{self.name(twice.pop())} cannot be in both of= and by=.")
         self.given = self._read_at(at)
-        self.grid = Grid(self._problem, analysis.fit, self._settings())
+        self.grid = self._make_grid()
         for nest in self.grid.nests:  # plot 1 of one block has nothing to do with that of another
             if nest.reuses_labels and nest.factors[0] in self.of:
                 self.of[:0] = [f for f in nest.factors[1:] if f not in (*self.of, *self.by)]
@@ -194,7 +194,7 @@ class Margins:
             value = np.asarray(read_times(pd.Series([time])).values)[0]
         return finite(option, value)
 
-    def _settings(self) -> dict[Expression, Array]:
+    def _make_grid(self) -> Grid:
         """Combine at= with the family's own settings. A term follows any column that is set."""
         asked = {*self.given, *self.of, *self.by, *filter(None, [self.slope])}
         for term in (variable for variable in self.given if isinstance(variable, Call)):
@@ -206,7 +206,18 @@ class Margins:
         settings = {v: value for v, value in own if not asked.intersection(walk(v)) - {v}}
         if isinstance(self.slope, Call) and self.slope not in (*settings, *self.given):
             settings[self.slope] = np.zeros(1)  # a slope per unit of a term is the same anywhere
-        return settings | self.given
+        grid = Grid(self._problem, self._analysis.fit, settings | self.given)
+        for factor in (*self._numeric, *self._model.formula.offsets):
+            columns = [name for name in columns_of(factor.expression) if Name(name) in asked]
+            if columns and not grid.variables([factor.expression], asked):
+                raise RegformulaError(
+                    f"{factor.name} uses labels that are not a factor of the model, so it cannot "
+                    f"follow {columns[0]}. Add their column to the formula, or compute this term "
+                    "as a column first."
+                )
+        if isinstance(self.slope, Name):  # or a term such as f(x) would stand still, at its mean
+            settings[self.slope] = grid.values(self.slope)
+        return Grid(self._problem, self._analysis.fit, settings | self.given)
 
     def _cross(self, variables: list[Expression]) -> dict[Expression, Array]:
         for variable in variables:

@@ -266,3 +266,26 @@ def test_a_time_zone_in_at_is_read_as_it_is_in_a_file():
     frame = simulated(0).assign(t=lambda d: pd.Timestamp("2024") + pd.to_timedelta(d.x, "D"))
     r = rf.fit("y ~ g * t", frame)
     same_numbers(r.means(at="2024-01-09 12:00 UTC+2"), r.means(at="2024-01-09 10:00"))
+
+
+@pytest.mark.parametrize("formula", ["y ~ g + {}(x)", "y ~ g + z + {}(x)", "y ~ g + x + {}(x)"])
+def test_a_slope_is_taken_through_the_callers_function(rows, formula):
+    own = rf.fit(formula.format("f"), rows, functions={"f": np.sqrt})
+    same_numbers(own.slopes(x="x"), rf.fit(formula.format("sqrt"), rows).slopes(x="x"))
+
+
+def test_a_term_with_labels_that_are_no_factor_is_not_silently_held_still(rows):
+    result = rf.fit("y ~ g + z + I(x * (b == 'p'))", rows)
+    for ask in ({"at": {"x": 1}}, {"by": "b"}):
+        with refused("not a factor of the model"):
+            result.means(**ask)
+    with refused("cannot follow x"):
+        result.slopes(x="x")
+    stored = rf.fit("y ~ g + z + u", rows.assign(u=rows.x * (rows.b == "p")))
+    same_numbers(result.means(), stored.means())
+
+
+def test_a_condition_on_labels_that_are_no_factor_is_averaged_over(rows):
+    result = rf.fit("y ~ g + x + I(x > 6 & b == 'p')", rows)
+    stored = rf.fit("y ~ g + x + u", rows.assign(u=(rows.x > 6) & (rows.b == "p")))
+    same_numbers(result.means(of="g"), stored.means(of="g"))
