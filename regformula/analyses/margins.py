@@ -237,6 +237,8 @@ class Margins:
         exists = np.ones(count, dtype=bool)
         for nest in self.grid.nests:
             exists &= nest.holds(rows)
+        if not exists.any():
+            raise RegformulaError("The levels in at= never occur together. Choose others.")
         return {variable: column[exists] for variable, column in rows.items()}
 
 

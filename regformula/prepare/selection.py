@@ -116,7 +116,9 @@ class Computed:
             for call in walk(expression):
                 if isinstance(call, Call) and learns(call):
                     frame.recipe.states[call] = self._learn(call, frame)
-            values[present] = frame.unchecked(expression)
+            if (found := frame.unchecked(expression)).ndim > 1:
+                raise RegformulaError(f"{self.factor.name} must give one value for each row.")
+            values[present] = found
         return values, present
 
     def _learn(self, call: Call, frame: ModelFrame) -> Any:

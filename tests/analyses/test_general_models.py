@@ -289,3 +289,10 @@ def test_a_condition_on_labels_that_are_no_factor_is_averaged_over(rows):
     result = rf.fit("y ~ g + x + I(x > 6 & b == 'p')", rows)
     stored = rf.fit("y ~ g + x + u", rows.assign(u=(rows.x > 6) & (rows.b == "p")))
     same_numbers(result.means(of="g"), stored.means(of="g"))
+
+
+def test_nested_levels_that_never_occur_together_are_refused(rows):
+    result, elsewhere = rf.fit("y ~ g / plot", rows), rows["plot"][rows.g == "b"].iloc[0]
+    for table in (result.means, result.gaps):
+        with refused("never occur together"):
+            table({"g": "a", "plot": elsewhere}, of="plot", by="g")

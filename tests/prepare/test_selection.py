@@ -79,6 +79,8 @@ def test_weights_as_an_array_or_an_expression(data):
         ({"weights": "ww"}, "no column 'ww'"),
         ({"weights": "1 / flag"}, "infinite in row 0"),
         ({"weights": "x - 6"}, "cannot be negative"),
+        ({"weights": "poly(x, 2)"}, "one value for each row"),
+        ({"subset": "poly(x, 2) > 0"}, "one value for each row"),
         ({"weights": ["a"] * 51}, "a number for each row"),
     ],
 )
