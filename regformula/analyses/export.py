@@ -10,7 +10,7 @@ from statsmodels.regression.linear_model import OLS, WLS, RegressionResultsWrapp
 
 from regformula import limits
 from regformula.analyses.analysis import Analysis
-from regformula.data.columns import Labels, label_index
+from regformula.data.columns import decoded, label_index
 from regformula.errors import RegformulaError
 from regformula.formula.coding import patsy_coding
 from regformula.formula.evaluate import ModelFrame
@@ -112,6 +112,5 @@ def _fit(model: Any, cov: str) -> Any:
 
 
 def _frame(rows: ModelFrame) -> pd.DataFrame:
-    batch = rows.batch
-    columns = {n: v.decode() if isinstance(v, Labels) else v for n, v in batch.columns.items()}
-    return pd.DataFrame(columns, batch.rows.index)
+    columns = {name: decoded(values) for name, values in rows.batch.columns.items()}
+    return pd.DataFrame(columns, rows.batch.rows.index)

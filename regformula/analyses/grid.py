@@ -24,8 +24,7 @@ from regformula.data.columns import Labels, RowNames
 from regformula.engine.sample import FindFewValues, MeasureSpread
 from regformula.errors import RegformulaError
 from regformula.formula.coding import Subterm
-from regformula.formula.evaluate import ModelFrame
-from regformula.formula.functions import OWN
+from regformula.formula.evaluate import ModelFrame, is_own
 from regformula.formula.terms import Call, Constant, Expression, Name, calls, columns_of, walk
 from regformula.inference.functions import LinearFunctions
 from regformula.inference.linear_fit import LinearFit
@@ -173,7 +172,7 @@ class Grid:
             return True
         if not all(sample.is_numeric(name) or Name(name) in self._factor_of for name in columns):
             return calls(call, "C")
-        own = [p for p in walk(call) if isinstance(p, Call) and p.function.startswith(OWN)]
+        own = list(filter(is_own, walk(call)))
         for function in own if is_set else ():
             sample.first.require_row_by_row(function)
         return is_set or not (own or len(columns) > _COLUMNS_CROSSED)

@@ -34,9 +34,8 @@ def choose_profiles(analysis: Analysis, most_traces: int) -> Profiles | None:
     """Trace the one numeric column, or else one or two factors. Other models have no profiles."""
     problem, formula = analysis.problem, analysis.model.formula
     levels, sample = problem.summary.levels, problem.rows("A plot")
-    factors = list({f.expression: f for f in formula.factors if f.categorical}.values())
-    numeric = columns_of(*(f.expression for f in formula.factors if not f.categorical))
-    numeric = list(filter(sample.is_numeric, numeric))
+    factors = list({f.expression: f for f in formula.categoricals}.values())
+    numeric = list(filter(sample.is_numeric, formula.numeric_columns))
     adjusted = bool(formula.offsets)
     if len(numeric) == 1 and len(factors) < 2 and _traceable(analysis, numeric[0]):
         factors = [f for f in factors if numeric[0] not in columns_of(f.expression)]

@@ -31,14 +31,9 @@ class ArrowTable(Table):
         self.names = ["" if name.startswith("__index_level_") else name for name in names]
         # pandas and polars note which columns have an order, since the type may not show it.
         described = (table.schema.pandas_metadata or {}).get("columns", ())
-        self._categorical = {
-            *(
-                column["field_name"]
-                for column in described
-                if column["pandas_type"] == "categorical"
-            ),
-            *(f.name for f in table.schema if any(b"_PL_ENUM" in key for key in f.metadata or ())),
-        }
+        by_pandas = {c["field_name"] for c in described if c["pandas_type"] == "categorical"}
+        by_polars = {f.name for f in table.schema if b"_PL_ENUM" in b" ".join(f.metadata or ())}
+        self._categorical = by_pandas | by_polars
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         """Copy the requested columns."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from regformula.arrays import Array
-from regformula.data.columns import Column, Labels, RowNames, Values
+from regformula.data.columns import Column, Labels, RowNames, Values, gaps_in
 from regformula.data.missing import MissingCodes, refuse_errors
 from regformula.data.series import Role
 from regformula.errors import RegformulaError, counted, listed
@@ -47,7 +47,7 @@ class Request:
         rows: RowNames,
     ) -> Column:
         """Interpret one column's cells."""
-        codes = self.codes
+        codes = self.codes  # a fault in missing= is refused even for a spare column
         try:
             column = reader(name, cells, self.roles[name], rows, codes)
             refuse_errors(name, column.values, rows)
@@ -191,8 +191,7 @@ def _all_present(values: Values) -> bool:
 def _missing(column: Column, unfinished: bool) -> Array | None:
     if not unfinished:
         return column.missing
-    values = column.values
-    mask: Array = values.codes < 0 if isinstance(values, Labels) else np.isnan(values)
+    mask = gaps_in(column.values)
     return mask if column.missing is None else mask | column.missing
 
 

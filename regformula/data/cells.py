@@ -77,7 +77,7 @@ class CellReader:
         self._codes = codes
         self._blank = {*_BLANK, *codes.words}
         self._all_batches = all_batches
-        self._kind: str | None = None
+        self._kind: str | None = None  # number, date, duration, truth, label, or a group's code
         self._conventions: dict[str, bool] = {}
         self._spellings: dict[Hashable, str] = {}
 
@@ -169,17 +169,14 @@ class CellReader:
             return (False, True)
         levels: list[Hashable] = list(words)
         keys: list[Hashable] = [spelling.folded(word) for word in words]
+        how = "letter case or spacing"
         if self._kind == "code":
+            how = "how the number is written"
             whole = matches(distinct.text, r"[+-]?\d+").all()
             keys = levels = [*map(int, words)] if whole else self._numbers(distinct).tolist()
         for code, (key, word) in enumerate(zip(keys, words, strict=True)):
             first = self._spellings.setdefault(key, word)
             if first != word:
-                how = (
-                    "how the number is written"
-                    if self._kind == "code"
-                    else "letter case or spacing"
-                )
                 self._refuse(
                     f"has the labels {first!r} and {word!r}, which differ only in {how}: "
                     f"{distinct.cite(np.arange(len(words)) == code)}. "

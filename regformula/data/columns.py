@@ -28,7 +28,9 @@ class Labels:
 
     @classmethod
     def of(cls, values: Any) -> "Labels":
-        """Encode an array or Series. Missing values get the code -1."""
+        """Encode an array or Series, unless it is labels already. Gaps get the code -1."""
+        if isinstance(values, Labels):
+            return values
         codes, levels = pd.factorize(values)
         return cls(codes.astype(np.min_scalar_type(-len(levels) - 1)), tuple(levels.tolist()))
 
@@ -103,6 +105,16 @@ class RowNames:
     def _number(self, position: int) -> str:
         numbers = self.index if self.lines is None else self.lines
         return f"{numbers[position : position + 1].tolist()[0]}{self.place}"
+
+
+def decoded(values: Values) -> Array:
+    """Give numbers as they are, and labels as objects."""
+    return values.decode() if isinstance(values, Labels) else values
+
+
+def gaps_in(values: Values) -> Array:
+    """Flag NaN, or the code -1."""
+    return values.codes < 0 if isinstance(values, Labels) else np.isnan(values)
 
 
 def positions(labels: Iterable[Hashable], levels: Sequence[Hashable]) -> Array:

@@ -5,6 +5,7 @@ where a row has ended. Each row below the header is empty, or counted in a note,
 """
 
 import re
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
@@ -78,9 +79,9 @@ class GridTable(Table):
         self.names, self.notes = match_names(header.names, wanted, self.place)
         self._readers: dict[tuple[str, Role, MissingCodes], CellReader] = {}
 
+    @abstractmethod
     def blocks(self) -> Iterator[pa.Table]:
         """Read every row of the grid, from the top."""
-        raise NotImplementedError
 
     def require(self, names: Iterable[str]) -> None:
         """Refuse unknown names, with the cause if the first row is data."""

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from regformula import limits
 from regformula.data.batch import Batch, Dropped, Request, complete_rows
 from regformula.data.missing import Suspects
 from regformula.data.table import ReadAgain, Table
 from regformula.errors import RegformulaError
-
-T = TypeVar("T")
 
 _PARTS_HELD = 16
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -25,39 +26,15 @@ class Spread:
         if groups is None:
             statistics = np.array([[len(values)], [values.sum()], [values.min()], [values.max()]])
             return cls((None,), *statistics)
-        return cls._collect(
-            groups.levels, groups.codes.astype(np.intp), None, values, values, values
-        )
+        return _collect(groups.levels, groups.codes.astype(np.intp), None, values, values, values)
 
     @classmethod
     def merge(cls, parts: Sequence["Spread"]) -> "Spread":
         """Combine the statistics of several batches."""
         labels = [level for part in parts for level in part.levels]
         levels = tuple(dict.fromkeys(labels))
-        columns = zip(
-            *((part.count, part.total, part.low, part.high) for part in parts), strict=True
-        )
-        count, total, low, high = map(np.concatenate, columns)
-        return cls._collect(levels, positions(labels, levels), count, total, low, high)
-
-    @classmethod
-    def _collect(
-        cls,
-        levels: tuple[Hashable, ...],
-        codes: Array,
-        count: Array | None,
-        total: Array,
-        low: Array,
-        high: Array,
-    ) -> "Spread":
-        size = len(levels)
-        lows, highs = np.full(size, np.inf), np.full(size, -np.inf)
-        np.minimum.at(lows, codes, low)
-        np.maximum.at(highs, codes, high)
-        everything = cls(
-            levels, np.bincount(codes, count, size), np.bincount(codes, total, size), lows, highs
-        )
-        return everything.select([levels[i] for i in np.flatnonzero(everything.count)])
+        statistics = np.hstack([[part.count, part.total, part.low, part.high] for part in parts])
+        return _collect(levels, positions(labels, levels), *statistics)
 
     def select(self, levels: Sequence[Hashable]) -> "Spread":
         """Keep the given levels, in their order."""
@@ -74,3 +51,16 @@ class Spread:
     def mean(self) -> float:
         """The mean over all groups."""
         return float(self.total.sum() / self.count.sum())
+
+
+def _collect(
+    levels: Sequence[Hashable], codes: Array, n: Array | None, total: Array, low: Array, high: Array
+) -> Spread:
+    """Pool by level some sets of `n` rows each, or single rows, and drop the levels with none."""
+    size = len(levels)
+    lows, highs = np.full(size, np.inf), np.full(size, -np.inf)
+    np.minimum.at(lows, codes, low)
+    np.maximum.at(highs, codes, high)
+    counts, totals = np.bincount(codes, n, size), np.bincount(codes, total, size)
+    used = counts > 0
+    return Spread(tuple(compress(levels, used)), *(v[used] for v in (counts, totals, lows, highs)))

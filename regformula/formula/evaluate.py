@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -70,7 +70,12 @@ def _can_pickle(function: object) -> bool:
     return True
 
 
-def learns(expression: Expression) -> bool:
+def is_own(expression: Expression) -> TypeGuard[Call]:
+    """Whether the outermost step of an expression is a function from functions=."""
+    return isinstance(expression, Call) and expression.function.startswith(OWN)
+
+
+def learns(expression: Expression) -> TypeGuard[Call]:
     """Whether the outermost step of an expression is a transform that learns from the rows."""
     return calls(expression, CENTRED, *transforms.TRANSFORMS)
 
@@ -126,11 +131,8 @@ class ModelFrame:
         for rows in (slice(0, 1), slice(len(self) // 2, None)):
             part, expected = self._call_own(call, rows), whole[rows]
             numeric = part.dtype.kind == "f" and part.shape == expected.shape
-            if not (
-                np.allclose(part, expected, 1e-12, 0, True)
-                if numeric
-                else np.array_equal(part, expected)
-            ):
+            close = numeric and np.allclose(part, expected, rtol=1e-12, atol=0, equal_nan=True)
+            if not (close or np.array_equal(part, expected)):
                 raise RegformulaError(
                     f"{call.function.removeprefix(OWN)}() uses other rows than its own, so it "
                     "cannot be applied to batches or to new rows. Compute it as a column first."
@@ -170,7 +172,7 @@ class ModelFrame:
             return self._categorical(call)
         if function == COMBINED:
             return combine_labels([self.labels(arg) for arg in call.args])
-        if function.startswith(OWN):
+        if is_own(call):
             if self.batch.partial:
                 self.require_row_by_row(call)
             return self._call_own(call, slice(None))

@@ -5,7 +5,8 @@ import re
 import warnings
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from inspect import BoundArguments, Parameter
+from functools import cache
+from inspect import BoundArguments, Parameter, signature
 from itertools import islice
 from typing import Any
 
@@ -15,17 +16,11 @@ from regformula import limits
 from regformula.arrays import Array
 from regformula.errors import RegformulaError
 from regformula.formula.functions import OWN, ROW_FUNCTIONS
-from regformula.formula.signatures import (
-    Coding,
-    Fixed,
-    Numbers,
-    checked,
-    match_arguments,
-    signature_of,
-)
+from regformula.formula.signatures import Coding, Fixed, Numbers, checked, match_arguments
 from regformula.formula.spellings import ALIASES, CODINGS, SPELLINGS
 from regformula.formula.syntax import Node, Text
 from regformula.formula.terms import (
+    RESERVED,
     Call,
     Constant,
     Expression,
@@ -38,14 +33,12 @@ from regformula.formula.terms import (
 )
 from regformula.formula.transforms import AT_ONCE, STATISTICS
 
-_CONSTANTS = {
-    "True": True, "False": False, "TRUE": True, "FALSE": False, "None": None,
-    "np.pi": np.pi, "np.e": np.e,
-}  # fmt: skip
+_CONSTANTS = {**RESERVED, "np.pi": np.pi, "np.e": np.e}
 # These are constants in an option. Elsewhere a column of the same name comes first.
 _YIELDING = {"pi": np.pi, "Inf": np.inf, "T": True, "F": False, "NULL": None}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {**ROW_FUNCTIONS, **AT_ONCE, **SPELLINGS}
 _PREFIX_OPERATORS = {"-": "negative", "!": "!", "~": "!"}
+_signature = cache(signature)
 _ADVICE = {
     "offset": "An offset is a term of its own, as in y ~ x + offset(z).",
     "ln": "The natural logarithm is log().",
@@ -69,10 +62,8 @@ def with_constants(factor: Factor, columns: Collection[str]) -> Factor:
         values: dict[Expression, Expression] = {Name(n): Constant(_YIELDING[n]) for n in names}
         return replace(part, args=tuple(values.get(arg, arg) for arg in part.args))
 
-    expression = rewrite(factor.expression, valued) if absent else None
-    return (
-        replace(factor, expression=expression) if expression and columns_of(expression) else factor
-    )
+    expression = rewrite(factor.expression, valued) if absent else factor.expression
+    return replace(factor, expression=expression) if columns_of(expression) else factor
 
 
 class Reader:
@@ -97,7 +88,7 @@ class Reader:
         if not columns_of(expression):
             raise self._text.error("This term uses no column of the data.", node)
         coding = None
-        if isinstance(expression, Call) and expression.function == "C":
+        if calls(expression, "C"):
             options = dict(expression.keywords)
             coding = options.pop("coding", None)
             expression = replace(expression, keywords=tuple(options.items()))
@@ -133,9 +124,8 @@ class Reader:
             operand = self._expression(node.args[0])
             if text == "-" and node.args[0].kind == "number":
                 return Constant(-_literal(node.args[0]))
-            return (
-                Call(_PREFIX_OPERATORS[text], (operand,)) if text in _PREFIX_OPERATORS else operand
-            )
+            function = _PREFIX_OPERATORS.get(text)
+            return Call(function, (operand,)) if function else operand
         if text == "~":
             raise RegformulaError("A formula has only one ~, and an expression has none.")
         if (text := ALIASES.get(text, text)) in SPELLINGS:
@@ -161,8 +151,8 @@ class Reader:
     def _bound(self, name: str, node: Node) -> Expression:
         """Read a call of a function in the tables, so that equal calls come out equal."""
         function = _FUNCTIONS[name]
-        bound = BoundArguments(signature_of(function), {})
-        for parameter, nodes in match_arguments(node.text, function, node.args).items():
+        bound = BoundArguments(_signature(function), {})
+        for parameter, nodes in match_arguments(node.text, bound.signature, node.args).items():
             values = tuple(self._argument(arg, parameter) for arg in nodes)
             many = parameter.kind is parameter.VAR_POSITIONAL
             bound.arguments[parameter.name] = values if many else values[0]

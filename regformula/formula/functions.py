@@ -15,16 +15,10 @@ OWN = "own "
 POLYNOMIAL_PRODUCTS = "products of polynomials"
 
 
+# A formula reads each function's signature, so NumPy's own, with its out= and where=, will not do.
 def _of_one(function: Callable[[Array], Any]) -> Callable[..., Any]:
     def apply(x: Array) -> Any:
         return function(x)
-
-    return apply
-
-
-def _of_two(function: Callable[[Array, Array], Any]) -> Callable[..., Any]:
-    def apply(first: Array, second: Array) -> Any:
-        return function(first, second)
 
     return apply
 
@@ -59,6 +53,10 @@ def _clip(a: Array, a_min: Array, a_max: Array) -> Any:
     return np.clip(a, a_min, a_max)
 
 
+def _power(first: Array, second: Array) -> Any:
+    return np.power(first, second)
+
+
 def _atan2(y: Array, x: Array) -> Any:
     return np.arctan2(y, x)
 
@@ -85,7 +83,7 @@ ROW_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "&": np.logical_and, "|": np.logical_or, "!": np.logical_not,
     **{name: _of_one(getattr(np, name)) for name in _AS_IN_NUMPY.split()},
     **{name: _of_one(getattr(special, scipys)) for name, scipys in _AS_IN_SCIPY.items()},
-    "power": _of_two(np.power), "minimum": _of_many(np.minimum), "maximum": _of_many(np.maximum),
+    "power": _power, "minimum": _of_many(np.minimum), "maximum": _of_many(np.maximum),
     "log": _log, "round": _round, "np.round": _numpy_round, "clip": _clip, "arctan2": _atan2,
     POLYNOMIAL_PRODUCTS: _polynomial_products,
 }  # fmt: skip

@@ -81,7 +81,7 @@ def _is_text(values: Any) -> bool:
 def _texts(values: Any) -> Array:
     if not isinstance(values, Labels | np.ndarray):
         return np.array(_spelt(values), object)
-    labels = values if isinstance(values, Labels) else Labels.of(values)
+    labels = Labels.of(values)
     return Labels(labels.codes, tuple(map(_spelt, labels.levels))).decode()
 
 
@@ -109,10 +109,10 @@ def _equal(left: Any, right: Any) -> Any:
 
 
 def _among(values: Any, choices: Any) -> Any:
-    choices = choices if isinstance(choices, tuple) else (choices,)
+    choices = join(choices)
     if not _is_text(values):
         return np.isin(_numbers(values), [_numbers(choice) for choice in choices])
-    labels = values if isinstance(values, Labels) else Labels.of(values)
+    labels = Labels.of(values)
     return (_find(labels.levels, choices) >= 0)[labels.codes]
 
 
@@ -133,7 +133,7 @@ def _as_numeric(values: Any) -> Any:
 
 def _relabel(labels: Labels, names: Any) -> Labels:
     """Rename the levels in order, merging those that get the same name."""
-    names, count = names if isinstance(names, tuple) else (names,), len(labels.levels)
+    names, count = join(names), len(labels.levels)
     if len(names) == 1 < count:
         names = tuple(f"{_spelt(names[0])}{i + 1}" for i in range(count))
     if len(names) != count:

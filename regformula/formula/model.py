@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from regformula.formula.terms import (
     CENTRED,
@@ -63,7 +63,7 @@ class Model:
         """x without any centring, so that all spellings share one scale."""
         assert self.x is not None
         expression = self.x.expression
-        if not isinstance(expression, Call) or not calls(expression, "center", CENTRED):
+        if not calls(expression, "center", CENTRED):
             return self.x
         inner, name = expression.args[0], self.x.name
         if isinstance(inner, Name):
@@ -109,7 +109,7 @@ class Model:
     @cached_property
     def centres_within(self) -> bool:
         """Whether a column is centred within groups, so that it changes when they are dropped."""
-        parts = (part for factor in self.formula.factors for part in walk(factor.expression))
+        parts = walk(*(factor.expression for factor in self.formula.factors))
         return any(calls(part, CENTRED) for part in parts)
 
     @cached_property
@@ -161,15 +161,15 @@ class Model:
 
 def _recentred(term: Term, present: set[Expression]) -> Term:
     def recentre(part: Expression) -> Expression:
-        if isinstance(part, Call) and _is_within_groups(part) and part.args[1] not in present:
+        if _is_within_groups(part) and part.args[1] not in present:
             return Call("center", part.args[:1])
         return part
 
     return tuple(replace(f, expression=rewrite(f.expression, recentre)) for f in term)
 
 
-def _is_within_groups(part: Expression) -> bool:
-    return isinstance(part, Call) and part.function == CENTRED and calls(part.args[1], "C")
+def _is_within_groups(part: Expression) -> TypeGuard[Call]:
+    return calls(part, CENTRED) and calls(part.args[1], "C")
 
 
 def recognise(formula: Formula, group: Factor | None = None) -> Model:
@@ -183,12 +183,8 @@ def recognise(formula: Formula, group: Factor | None = None) -> Model:
     factors = formula.factors
     columns = [name for factor in factors for name in columns_of(factor.expression)]
     additive = () in formula.terms and all(len(term) == 1 for term in terms)
-    if (
-        additive
-        and len(factors) > 1
-        and all(map(_is_plain, factors))
-        and len(set(columns)) == len(columns)
-    ):
+    separate = all(map(_is_plain, factors)) and len(set(columns)) == len(columns)
+    if additive and separate and len(factors) > 1:
         return Model(formula, TWO_FACTOR if len(factors) == 2 else MULTI_FACTOR)
     return Model(formula)
 
@@ -198,13 +194,13 @@ def _is_plain(factor: Factor) -> bool:
 
 
 def _as_lines(formula: Formula, terms: list[Term], named: Factor | None) -> Model | None:
+    """Find the one group and the one x, and tell the kind of lines from the terms made of them."""
     crossed = [
         sorted(term, key=_is_plain)
         for term in terms
         if len(term) == 2 and any(map(_is_plain, term)) and any(f.categorical for f in term)
     ]
-    groups = [factor for factor in formula.factors if factor.categorical]
-    xs = [factor for factor in formula.factors if _is_plain(factor)]
+    groups, xs = formula.categoricals, list(filter(_is_plain, formula.factors))
     if named is not None:
         groups = [factor for factor in groups if factor.expression == named.expression] or [named]
         crossed = [pair for pair in crossed if pair[0] in groups]

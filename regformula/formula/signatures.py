@@ -5,9 +5,8 @@ says what the argument may be: `Array` or `Expression` for anything, `Fixed` or 
 is the same in every row, such as median(x), and any other type for a constant of that type.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache
-from inspect import Parameter, Signature, signature
+from collections.abc import Sequence
+from inspect import Parameter, Signature
 from typing import Annotated, Any, TypeAlias
 
 from regformula.errors import RegformulaError
@@ -18,14 +17,12 @@ Fixed: TypeAlias = Annotated[Expression, "the same in every row"]
 Numbers: TypeAlias = float | tuple[float, ...] | None
 Coding: TypeAlias = Call | Constant | None
 
-signature_of: Callable[[Callable[..., Any]], Signature] = cache(signature)
-
 
 def match_arguments(
-    typed: str, function: Callable[..., Any], nodes: Sequence[Node]
+    typed: str, signature: Signature, nodes: Sequence[Node]
 ) -> dict[Parameter, list[Node]]:
     """Match by name, or the start of one, and give the parameters left to the rest in order."""
-    parameters = list(signature_of(function).parameters.values())
+    parameters = list(signature.parameters.values())
     ordinary = [p for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
     any_number = [p for p in parameters if p.kind is p.VAR_POSITIONAL]
     matched: dict[Parameter, list[Node]] = {}

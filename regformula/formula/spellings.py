@@ -163,7 +163,7 @@ def _poly(
 
 
 def _categorical(data: Expression, contrast: Coding = None, levels: Any = None) -> Call:
-    groups = data if isinstance(data, Call) and calls(data, "C") else _call("C", data)
+    groups = data if calls(data, "C") else _call("C", data)
     options = dict(groups.keywords)
     if levels is not None:
         if not isinstance(levels, tuple) or len(set(levels)) < len(levels):

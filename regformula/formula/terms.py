@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=", "%in%")
 LOGIC = ("&", "|", "!")
 SPLINES = ("bs", "ns", "cr", "cc", "te")
+RESERVED = {"True": True, "False": False, "TRUE": True, "FALSE": False, "None": None}
+
 # Functions that regformula writes for itself, and that no formula can spell.
 CENTRED = "minus a constant, or a value per group"
 COMBINED = "each combination of levels"
@@ -42,41 +44,33 @@ Expression: TypeAlias = Name | Constant | Call
 
 def quoted(name: str) -> str:
     """Write a column's name as a formula needs it."""
-    if re.fullmatch(r"[^\W\d][\w.]*", name) and name not in (
-        "True",
-        "False",
-        "TRUE",
-        "FALSE",
-        "None",
-    ):
+    if re.fullmatch(r"[^\W\d][\w.]*", name) and name not in RESERVED:
         return name
     return f"Q({name!r})" if "`" in name else f"`{name}`"
 
 
-def walk(expression: Expression) -> Iterator[Expression]:
-    """Visit every part of an expression, the inner ones first."""
-    if isinstance(expression, Call):
-        for argument in expression.args:
-            yield from walk(argument)
-    yield expression
+def walk(*expressions: Expression) -> Iterator[Expression]:
+    """Visit every part of some expressions, the inner ones first."""
+    for expression in expressions:
+        if isinstance(expression, Call):
+            yield from walk(*expression.args)
+        yield expression
 
 
 def rewrite(expression: Expression, change: Callable[[Expression], Expression]) -> Expression:
     """Rebuild an expression from the inside out, passing each part through `change`."""
     if isinstance(expression, Call):
-        expression = replace(
-            expression, args=tuple(rewrite(arg, change) for arg in expression.args)
-        )
+        args = tuple(rewrite(arg, change) for arg in expression.args)
+        expression = replace(expression, args=args)
     return change(expression)
 
 
 def columns_of(*expressions: Expression) -> list[str]:
     """List the columns that expressions read, in order of appearance."""
-    parts = (part for expression in expressions for part in walk(expression))
-    return list(dict.fromkeys(part.name for part in parts if isinstance(part, Name)))
+    return list(dict.fromkeys(part.name for part in walk(*expressions) if isinstance(part, Name)))
 
 
-def calls(expression: Expression, *functions: str) -> bool:
+def calls(expression: Expression, *functions: str) -> TypeGuard[Call]:
     """Whether the outermost step of an expression is one of these functions."""
     return isinstance(expression, Call) and expression.function in functions
 
@@ -107,9 +101,7 @@ class Factor:
     @property
     def title(self) -> str:
         """Its name in prose: the bare column where it is one."""
-        inner = self.expression
-        if isinstance(inner, Call) and self.categorical:
-            inner = inner.args[0]
+        inner = self.expression.args[0] if calls(self.expression, "C") else self.expression
         return inner.name if isinstance(inner, Name) else self.name
 
 
@@ -150,6 +142,16 @@ class Formula:
     def factors(self) -> list[Factor]:
         """The distinct factors on the right."""
         return list(dict.fromkeys(factor for term in self.terms for factor in term))
+
+    @property
+    def categoricals(self) -> list[Factor]:
+        """The factors that have levels."""
+        return [factor for factor in self.factors if factor.categorical]
+
+    @property
+    def numeric_columns(self) -> list[str]:
+        """The columns that the other factors read."""
+        return columns_of(*(factor.expression for factor in self.factors if not factor.categorical))
 
     @property
     def expressions(self) -> list[Expression]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import fsum
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -18,14 +18,8 @@ from regformula.formula.signatures import Numbers
 from regformula.formula.splines import BASES
 from regformula.formula.terms import CENTRED, LEVELS, Call, Constant, Name, calls
 
-T = TypeVar("T")
-
-
-class Survey(Protocol):
-    """One pass over the rows, in which `work` gets the values of a transform's arguments."""
-
-    def __call__(self, work: Callable[..., T], merge: Callable[[Sequence[T]], T]) -> T:
-        """Run the pass."""
+# survey(work, merge) is one pass over the rows. `work` gets the values of a transform's arguments.
+Survey: TypeAlias = Callable[[Callable[..., Any], Callable[[Sequence[Any]], Any]], Any]
 
 
 def _quantile(x: Array, probs: Numbers = (0, 0.25, 0.5, 0.75, 1), na_rm: bool = False) -> Any:  # noqa: ARG001
@@ -80,7 +74,7 @@ def apply(call: Call, state: Any, args: Sequence[Any]) -> Any:
     if call.function == LEVELS:
         if state is None:
             return x
-        return with_levels(x if isinstance(x, Labels) else Labels.of(x), state, "level")
+        return with_levels(Labels.of(x), state, "level")
     if call.function == "poly":
         low, high, degree, factor = state
         if factor is None:
@@ -105,8 +99,8 @@ def _learn_levels(call: Call, survey: Survey) -> tuple[Any, ...] | None:
     used, orders = zip(*batches, strict=True)
     chosen = orders[0] if len(set(orders)) == 1 else None
     # R's factor() drops unused levels, unless levels= lists them.
-    drops = isinstance(inner, Call) and not inner.keywords
-    drops = drops and all(isinstance(a, Name) or calls(a, "C") for a in inner.args)  # type: ignore[union-attr]
+    args = inner.args if isinstance(inner, Call) and not inner.keywords else ()
+    drops = args and all(isinstance(arg, Name) or calls(arg, "C") for arg in args)
     return level_order(inner, list(set().union(*used) if drops or not chosen else chosen), chosen)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from regformula.arrays import Array
-from regformula.data.columns import Labels, Values
+from regformula.data.columns import Labels, Values, decoded
 from regformula.engine.sample import Sample
 from regformula.engine.variables import Variables
 from regformula.errors import RegformulaError
@@ -86,7 +86,7 @@ def _side_by_side(samples: Sequence[Sample], models: Sequence[Model]) -> Sample:
             read["the weights"] = batch.weights
         for name, values in read.items():
             held = columns.setdefault(name, values[order])
-            if not np.array_equal(_plain(held), _plain(values[order])):
+            if not np.array_equal(decoded(held), decoded(values[order])):
                 raise RegformulaError(
                     f"The results were fitted to different rows: their values of {name} differ. "
                     f"{_USE_FORMULAS}"
@@ -104,7 +104,3 @@ def _side_by_side(samples: Sequence[Sample], models: Sequence[Model]) -> Sample:
         recipe.states |= sample.recipe.states
     source = samples[0].source.with_batch(replace(first, columns=columns, units=units))
     return Sample(source, recipe)
-
-
-def _plain(values: Values) -> Array:
-    return values.decode() if isinstance(values, Labels) else values

@@ -11,9 +11,8 @@ from regformula.data.files import open_table
 from regformula.data.series import Role
 from regformula.engine.sample import framed
 from regformula.errors import RegformulaError
-from regformula.formula.evaluate import ModelFrame
-from regformula.formula.functions import OWN
-from regformula.formula.terms import Call, Expression, columns_of, walk
+from regformula.formula.evaluate import ModelFrame, is_own
+from regformula.formula.terms import Expression, columns_of, walk
 from regformula.prepare.options import DataOptions
 from regformula.prepare.problem import Problem
 from regformula.prepare.selection import names_in, with_selection
@@ -27,12 +26,10 @@ def read_new(
     centred = [found.column for found in problem.centrings]
     given = DataOptions(weights, functions=problem.recipe.functions)
     table = open_table(new, [*wanted, *centred, *names_in(given)])
+    # Where the new rows have x_c and lack x, x is worked out from it.
+    absent = set(wanted) - set(table.names)
     derived = [
-        found
-        for found in problem.centrings
-        if found.held
-        and found.raw in set(wanted) - set(table.names)
-        and found.column in table.names
+        c for c in problem.centrings if c.held and c.raw in absent and c.column in table.names
     ]
     expressions = [*expressions, *(found.held for found in derived if found.held)]
     names = [name for name in columns_of(*expressions) if all(name != d.raw for d in derived)]
@@ -49,9 +46,8 @@ def read_new(
     problem.learn(expressions)
     if sample is not None:
         _require_same_units(batch, sample.first.batch)
-        for call in (part for whole in expressions for part in walk(whole)):
-            if isinstance(call, Call) and call.function.startswith(OWN):
-                sample.first.require_row_by_row(call)
+        for call in filter(is_own, walk(*expressions)):
+            sample.first.require_row_by_row(call)
     return framed(batch, problem.recipe, derived), rows.index
 
 

@@ -20,7 +20,6 @@ from regformula.formula.parse import parse
 from regformula.formula.terms import (
     COMPARISONS,
     LOGIC,
-    Call,
     Expression,
     Formula,
     Name,
@@ -105,7 +104,7 @@ def _request(formulas: Sequence[Formula], given: DataOptions) -> Request:
     roles: dict[str, Role] = {}
     for whole in (whole for formula in formulas for whole in formula.expressions):
         parts = list(walk(whole))
-        groups = [part.args[0] for part in parts if isinstance(part, Call) and calls(part, "C")]
+        groups = [part.args[0] for part in parts if calls(part, "C")]
         for name in columns_of(whole):
             only_group = groups.count(Name(name)) == parts.count(Name(name))
             roles[name] = roles.get(name, "labels") if only_group else "any"
@@ -116,11 +115,10 @@ def _request(formulas: Sequence[Formula], given: DataOptions) -> Request:
 
 def _recipe(formulas: Sequence[Formula], given: DataOptions) -> Recipe:
     recipe = Recipe(dict(given.functions))
-    for factor in (
-        f for formula in formulas for f in (formula.response, *formula.factors, *formula.offsets)
-    ):
-        for part in (*walk(factor.expression), as_groups(factor.expression)):
-            recipe.names.setdefault(part, factor.name)
+    for formula in formulas:
+        for factor in (formula.response, *formula.factors, *formula.offsets):
+            for part in (*walk(factor.expression), as_groups(factor.expression)):
+                recipe.names.setdefault(part, factor.name)
     return recipe
 
 
@@ -128,9 +126,8 @@ def _typed(formula: Formula, sample: Sample, table: Table) -> Formula:
     """Settle what depends on the types of the columns."""
     missing = sample.source.request.missing
     for name in formula.assumed_labels:
-        if Sample(Source(table, Request({name: "any"}, missing=missing)), Recipe()).is_numeric(
-            name
-        ):
+        alone = Sample(Source(table, Request({name: "any"}, missing=missing)), Recipe())
+        if alone.is_numeric(name):
             raise RegformulaError(
                 f"{name} is numeric, so {name} and C({name}) are different terms, and removing "
                 "one leaves the other. Spell the term in the same way both times."
@@ -144,6 +141,5 @@ def _descriptive_jobs(sample: Sample, models: Sequence[Model]) -> Iterator[Job[A
     for model in models:
         if model.x is not None:
             yield MeasureSpread(model.raw_x.expression, model.groups)
-        numeric = (factor.expression for factor in model.formula.factors if not factor.categorical)
-        for name in filter(sample.is_numeric, columns_of(*numeric)):
+        for name in filter(sample.is_numeric, model.formula.numeric_columns):
             yield from (FindFewValues(name), MeasureSpread(Name(name)), TakeGlimpse(name))

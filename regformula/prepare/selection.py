@@ -10,7 +10,7 @@ import pandas as pd
 
 from regformula.arrays import Array
 from regformula.data.batch import Batch, Request
-from regformula.data.columns import Labels
+from regformula.data.columns import gaps_in
 from regformula.data.series import Role
 from regformula.errors import RegformulaError
 from regformula.formula import transforms
@@ -62,9 +62,8 @@ class Computed:
     ) -> "Computed":
         """Read the expression."""
         factor = parse_expression(text, functions, columns)
-        return cls(
-            factor, Recipe(dict(functions), names=dict.fromkeys(walk(factor.expression), text))
-        )
+        names = dict.fromkeys(walk(factor.expression), text)
+        return cls(factor, Recipe(dict(functions), names=names))
 
     @property
     def columns(self) -> list[str]:
@@ -73,11 +72,8 @@ class Computed:
 
     def role(self, column: str, roles: Mapping[str, Role]) -> Role:
         """Leave a column of groups as labels if it is only tested for equality."""
-        users = [
-            p
-            for p in walk(self.factor.expression)
-            if isinstance(p, Call) and Name(column) in p.args
-        ]
+        parts = walk(self.factor.expression)
+        users = (part for part in parts if isinstance(part, Call) and Name(column) in part.args)
         only_named = all(calls(user, "==", "!=", "%in%") for user in users)
         return roles.get(column, "any") if only_named else "any"
 
@@ -107,15 +103,14 @@ class Computed:
 
     def _evaluate(self, expression: Expression, batch: Batch) -> tuple[Array, Array]:
         columns = {name: batch.columns[name] for name in columns_of(expression)}
-        gaps = (v.codes < 0 if isinstance(v, Labels) else np.isnan(v) for v in columns.values())
+        gaps = map(gaps_in, columns.values())
         present, values = ~np.any([np.zeros(len(batch), bool), *gaps], axis=0), np.zeros(len(batch))
         if present.any():
             complete = {name: column[present] for name, column in columns.items()}
             rows = replace(batch, columns=complete, rows=batch.rows[present])
             frame = ModelFrame(rows, replace(self.recipe, states={}))
-            for call in walk(expression):
-                if isinstance(call, Call) and learns(call):
-                    frame.recipe.states[call] = self._learn(call, frame)
+            for call in filter(learns, walk(expression)):
+                frame.recipe.states[call] = self._learn(call, frame)
             if (found := frame.unchecked(expression)).ndim > 1:
                 raise RegformulaError(f"{self.factor.name} must give one value for each row.")
             values[present] = found
@@ -127,7 +122,7 @@ class Computed:
                 f"{self.factor.name} needs all the rows at once, and they are read in batches. "
                 "Write the statistic as a number."
             )
-        return transforms.learn(call, lambda work, merge: work(*frame.arguments(call)))  # noqa: ARG005
+        return transforms.learn(call, lambda work, _: work(*frame.arguments(call)))
 
 
 class _GivenWeights:

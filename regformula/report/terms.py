@@ -56,7 +56,7 @@ def _coefficients(analysis: Analysis) -> Iterator[Block]:
 
 
 def _means(analysis: Analysis) -> Iterator[Block]:
-    factors = {factor.expression for factor in analysis.model.formula.factors if factor.categorical}
+    factors = {factor.expression for factor in analysis.model.formula.categoricals}
     if len(factors) == 1 and not analysis.problem.lost:
         found = means.estimates(analysis, Margins(analysis))
         yield Heading("Adjusted means" if len(analysis.model.formula.factors) > 1 else "Means")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -10,6 +10,7 @@ from scipy import special
 from regformula.arrays import Array
 from regformula.data.batch import Request
 from regformula.data.columns import Labels
+from regformula.data.series import Role
 from regformula.data.source import Source
 from regformula.data.spread import Spread
 from regformula.data.table import Table
@@ -54,11 +55,11 @@ def find_lost_means(
 ) -> tuple[list[LostMeans], list[str]]:
     """Find the columns that look centred within groups, and note each x_c that does not."""
     lost = [found for model in models for found in _in_model(sample, summary, model, table)]
-    numeric = (f.expression for model in models for f in model.formula.factors if not f.categorical)
+    numeric = dict.fromkeys(name for model in models for name in model.formula.numeric_columns)
     notes = [
         f"{column} was taken as written. There is no column {raw} to confirm that it is on one "
         "scale for all rows, and not centred within groups."
-        for column in filter(sample.is_numeric, columns_of(*numeric))
+        for column in filter(sample.is_numeric, numeric)
         if (raw := raw_name(column))
         and raw not in table.names
         and all(found.column != column for found in lost)
@@ -67,26 +68,21 @@ def find_lost_means(
 
 
 def _in_model(sample: Sample, summary: Summary, model: Model, table: Table) -> Iterator[LostMeans]:
-    factors = model.formula.factors
-    groups = [model.group] if model.group else [f for f in factors if f.categorical]
+    groups = [model.group] if model.group else model.formula.categoricals
     x = [] if model.x is None else columns_of(model.raw_x.expression)
     grouping = columns_of(*(group.expression for group in groups))
-    numeric = columns_of(*(factor.expression for factor in factors if not factor.categorical))
-    for column in filter(sample.is_numeric, numeric if groups else filter(raw_name, x)):
+    suspects = model.formula.numeric_columns if groups else filter(raw_name, x)
+    for column in filter(sample.is_numeric, suspects):
         glimpse = sample.run(TakeGlimpse(column))
         if column in grouping or not glimpse.has_both_signs:
             continue
         if not groups and raw_name(column) not in table.names:
             _refuse_pooling(sample, table, column)
         # The -1, 0 and 1 of a design have a mean of zero in every block.
-        if (
-            column in x
-            or raw_name(column)
-            or len(sample.run(FindFewValues(column))) > _CODED_LEVELS
-        ):
-            for group in groups:
-                if _looks_centred(sample, summary, column, group):
-                    yield LostMeans(column, group)
+        named = column in x or raw_name(column)
+        if named or len(sample.run(FindFewValues(column))) > _CODED_LEVELS:
+            centred_in = (g for g in groups if _looks_centred(sample, summary, column, g))
+            yield from (LostMeans(column, group) for group in centred_in)
 
 
 def _looks_centred(sample: Sample, summary: Summary, column: str, group: Factor) -> bool:
@@ -125,7 +121,7 @@ class _SpreadAsRead:
         for columns in filter(None, (frame.batch.columns, frame.batch.left_out)):
             values = np.asarray(columns[self.column], dtype=float)
             groups = columns[self.group] if self.group else np.zeros(len(values))
-            labels = groups if isinstance(groups, Labels) else Labels.of(groups)
+            labels = Labels.of(groups)
             known = np.isfinite(values) & (labels.codes >= 0)
             parts.append(Spread.of(values[known], labels[known]))
         return Spread.merge(parts)
@@ -160,14 +156,10 @@ def _refuse_pooling(sample: Sample, table: Table, column: str) -> None:
         return
     others = [name for name in table.names if name and table.names.count(name) == 1]
     others = [name for name in others if name != column][:_COLUMNS_SEARCHED]
-    request = replace(
-        Request({column: "any", **dict.fromkeys(others, "labels")}, spare=frozenset(others)),
-        missing=sample.source.request.missing,
-    )
-    beside, jobs = (
-        Sample(Source(table, request), Recipe()),
-        [_SpreadAsRead(column, g) for g in others],
-    )
+    roles: dict[str, Role] = {column: "any", **dict.fromkeys(others, "labels")}
+    request = Request(roles, spare=frozenset(others), missing=sample.source.request.missing)
+    beside = Sample(Source(table, request), Recipe())
+    jobs = [_SpreadAsRead(column, name) for name in others]
     for name, job in zip(others, jobs, strict=True):
         spread = beside.run(job, jobs)
         are_groups = 1 < len(spread.levels) <= glimpse.total / 2

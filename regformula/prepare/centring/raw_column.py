@@ -95,21 +95,19 @@ class CentredColumns:
             stored = self._stored(sample, column, formulas) if column in self._available else None
             for i in users if stored or column not in self._available else ():
                 groups = candidate_groups(formulas[i], column, self._group)
-                meaning = self._meaning(stored, groups) if stored else self.compute(column, groups)
+                meaning = self._meaning(stored, groups) if stored else self._define(column, groups)
                 formulas[i] = substituted(formulas[i], column, meaning)
         if x_means is not None and self.found:
             self.notes.append("x_means was not needed, because the raw column is there.")
         elif x_means is not None and not (isinstance(x_means, int | float) and x_means == 0):
             formulas[0] = self._restore(sample, formulas[0], x_means)
-        sample.learn(
-            found.held for found in self.found if found.held and found.column in self._available
-        )
         stored_here = [found for found in self.found if found.column in self._available]
+        sample.learn(found.held for found in stored_here if found.held)
         if stored_here:
             sample = Sample(sample.source, sample.recipe, stored_here)
         return sample, formulas
 
-    def compute(self, column: str, groups: Sequence[Factor]) -> Expression:
+    def _define(self, column: str, groups: Sequence[Factor]) -> Expression:
         """Define an x_c that the data lack."""
         raw = self._raw[column]
         meaning = centred_within(column, raw, groups)
@@ -123,7 +121,7 @@ class CentredColumns:
         raw = self._raw[column]
         groups = [g for formula in formulas for g in candidate_groups(formula, column, self._group)]
         if len(formulas) > 1:
-            groups += [f for formula in formulas for f in formula.factors if f.categorical]
+            groups += [factor for formula in formulas for factor in formula.categoricals]
         found = _relate(sample, column, raw, [*groups, *filter(None, [self._group])])
         if found is None:
             self.notes.append(
@@ -165,11 +163,11 @@ class CentredColumns:
                 "Put the group in the formula, or name it with group=."
             )
         sample.learn([groups])
-        spread, deviation = sample.run(MeasureSpread(x, groups)), sample.run(TakeGlimpse(x.name))
-        is_centred = raw_name(x.name) or np.abs(spread.means).max() <= deviation.deviation / 2
+        spread, glimpse = sample.run(MeasureSpread(x, groups)), sample.run(TakeGlimpse(x.name))
+        raw = raw_name(x.name)
+        is_centred = raw or np.abs(spread.means).max() <= glimpse.deviation / 2
         if not is_centred and hasattr(x_means, "items"):
             raise RegformulaError(f"x_means= was given, but {x.name} is not centred within groups.")
-        raw = raw_name(x.name)
         raw = raw if raw and raw not in self._available else f"uncentred {x.name}"
         held = Call(CENTRED, (Name(raw), groups))
         sample.recipe.states[held] = _read_means(x_means, spread.levels)
@@ -182,6 +180,7 @@ class CentredColumns:
 
 
 def _relate(sample: Sample, column: str, raw: str, groups: Sequence[Factor]) -> Centring | None:
+    """Find whether x - x_c is a constant in each group, in groups not named, or in all the rows."""
     if not (sample.is_numeric(column) and sample.is_numeric(raw)):
         return None
     differences = Differences(sample, column, raw)
@@ -217,7 +216,7 @@ def _read_means(x_means: Any, levels: Sequence[Hashable]) -> dict[Hashable, floa
 
 def candidate_groups(formula: Formula, column: str, named: Factor | None) -> list[Factor]:
     """List the formula's factors within which a column may have been centred."""
-    groups = [factor for factor in formula.factors if factor.categorical]
+    groups = formula.categoricals
     if named is not None:
         return [factor for factor in groups if factor.expression == named.expression]
     crossed = [
