@@ -107,13 +107,5 @@ def note_sample(ax: Axes, drawn: int, total: int) -> None:
     """Say so when only some of the rows are drawn."""
     if drawn < total:
         words = f"{drawn:,} of {total:,} rows: a random sample and the extremes"
-        ax.text(
-            0.99,
-            0.01,
-            words,
-            transform=ax.transAxes,
-            ha="right",
-            va="bottom",
-            fontsize="x-small",
-            color=GREY,
-        )
+        style: dict[str, Any] = {"ha": "right", "va": "bottom", "size": "x-small", "color": GREY}
+        ax.text(0.99, 0.01, words, transform=ax.transAxes, **style)

@@ -61,12 +61,8 @@ def _means(ax: Axes, profiles: Profiles) -> list[Any]:
         x = (points["x"] + jitter + shift)[own]
         canvas.scatter(ax, x, points["y"][own], len(points), color=colour).set_alpha(0.3)
         margins = np.abs(means[["ci_low", "ci_high"]].to_numpy().T - means["estimate"].to_numpy())
-        few = len(levels) <= _LEVELS_NAMED
-        style: dict[str, Any] = {
-            "marker": canvas.MARKERS[trace],
-            "markersize": 7 if few else 2,
-            "capsize": 4 * few,
-        }
+        size, cap = (7, 4) if len(levels) <= _LEVELS_NAMED else (2, 0)
+        style: dict[str, Any] = {"marker": canvas.MARKERS[trace], "ms": size, "capsize": cap}
         style |= {"color": colour if count > 1 else "black", "linestyle": "-" if count > 1 else ""}
         handles.append(ax.errorbar(means["x"] + shift, means["estimate"], margins, **style))
     ticks = range(0, len(levels), -(-len(levels) // _LEVELS_NAMED))

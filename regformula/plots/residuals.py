@@ -24,12 +24,8 @@ def plot_observed(analysis: Analysis, given: Any) -> Axes:
     canvas.scatter(ax, fitted, fitted + points["residual"], len(points), color=_BLUE)
     ends = [fitted.min(), fitted.max()]
     r_squared = number(analysis.problem.r_squared(analysis.model), 3)
-    canvas.legend(
-        ax,
-        ax.plot(ends, ends, color=_ORANGE),
-        [f"observed = fitted (R² = {r_squared})"],
-        "upper left",
-    )
+    diagonal = ax.plot(ends, ends, color=_ORANGE)
+    canvas.legend(ax, diagonal, [f"observed = fitted (R² = {r_squared})"], "upper left")
     canvas.label(ax, analysis.model.formula.text, f"Fitted {response}", f"Observed {response}")
     canvas.note_sample(ax, len(points), analysis.fit.n)
     return ax
@@ -39,13 +35,13 @@ def plot_residuals(analysis: Analysis, given: Any) -> list[Axes]:
     """Draw studentised residuals against fitted values, normal quantiles and leverage."""
     factor = analysis.model.groups
     points = drawn_points(analysis, [factor] if factor else [])
-    points = points[np.isfinite(points["studentized"])]
+    points, sampled = points[np.isfinite(points["studentized"])], len(points) < analysis.fit.n
     if points.empty:
         raise RegformulaError(
             "There are no studentised residuals to draw: the fit is exact, or has 1 df left."
         )
     axes = canvas.panels(given, 3)
-    residual, total = points["studentized"].to_numpy(), analysis.fit.n
+    residual = points["studentized"].to_numpy()
     levels = analysis.problem.summary.levels[factor] if factor else ("",)
     across = points[["fitted", "quantile", "leverage"]].to_numpy().T
     titles = (
@@ -68,10 +64,10 @@ def plot_residuals(analysis: Analysis, given: Any) -> list[Axes]:
         ax.axhline(0, color=canvas.GREY, linewidth=0.8)
     if 1 < len(levels) <= len(canvas.COLOURS):
         handles = [axes[1].scatter([], [], color=colour, s=20) for colour in palette]
-        canvas.legend(
-            axes[1], handles, [canvas.literal(str(level), 24) for level in levels], "upper left"
-        )
-    canvas.note_sample(axes[0], len(points), total if total > 10_000 else 0)
+        names = [canvas.literal(str(level), 24) for level in levels]
+        canvas.legend(axes[1], handles, names, "upper left")
+    if sampled:
+        canvas.note_sample(axes[0], len(points), analysis.fit.n)
     return axes
 
 
@@ -106,11 +102,7 @@ def plot_added(analysis: FactorAnalysis, given: Any) -> list[Axes]:
         ends = np.array([x.min(), x.max()])
         ax.plot(ends, slope * ends, color=_ORANGE)
         others = names[1 - names.index(name)] if len(names) == 2 else "the others"
-        canvas.label(
-            ax,
-            f"Partial slope of {name}: {number(slope, 4)}",
-            f"{name}, given {others}",
-            f"{response}, given {others}",
-        )
+        title = f"Partial slope of {name}: {number(slope, 4)}"
+        canvas.label(ax, title, f"{name}, given {others}", f"{response}, given {others}")
     canvas.note_sample(axes[0], len(points), fit.n)
     return axes

@@ -1,8 +1,10 @@
 """The parts of a document. A plain string is always text, and is escaped by every renderer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
+
+TEX_WIDTH = 105
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,27 @@ class Equations:
 
     chains: Sequence[Sequence[Math]]
 
+    def lines(self, width: int) -> Iterator[tuple[Math, Math]]:
+        """Give the left and right sides of lines of about this many characters.
+
+        Where a chain runs on to another line, the left side is blank.
+        """
+        for first, *sides in self.chains:
+            lines: list[list[Math]] = [[]]
+            for side in sides:
+                if lines[-1] and sum(len(p.text) + 3 for p in (first, *lines[-1], side)) > width:
+                    lines.append([])
+                lines[-1].append(side)
+            for number, line in enumerate(lines):
+                text = " ".join(f"= {side.text}" for side in line)
+                tex = " ".join(f"= {side.tex}" for side in line)
+                yield Math(" " * len(first.text), "") if number else first, Math(text, tex)
+
+    @property
+    def tex(self) -> str:
+        """The body of an aligned environment."""
+        return " \\\\\n".join(f"{left.tex} &{right.tex}" for left, right in self.lines(TEX_WIDTH))
+
 
 @dataclass(frozen=True)
 class Matrices:
@@ -100,22 +123,3 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
-def chain_lines(chain: Sequence[Math], width: int) -> list[list[Math]]:
-    """Break the right-hand sides of a chain into lines of about this many characters."""
-    lines: list[list[Math]] = [[]]
-    for side in chain[1:]:
-        if lines[-1] and sum(len(part.text) + 3 for part in (chain[0], *lines[-1], side)) > width:
-            lines.append([])
-        lines[-1].append(side)
-    return lines
-
-
-def tex_rows(equations: Equations) -> list[tuple[str, str]]:
-    """Lay chains out as the left and right sides of aligned lines."""
-    return [
-        ("" if number else chain[0].tex, " ".join(f"= {side.tex}" for side in line))
-        for chain in equations.chains
-        for number, line in enumerate(chain_lines(chain, 105))
-    ]

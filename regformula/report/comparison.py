@@ -18,33 +18,19 @@ def comparison_overview(nested: Nested) -> Iterator[Block]:
     yield Heading("Comparison of nested models", 1)
     yield Paragraph(f"All the models are fitted to the same {counted(problem.summary.n, 'row')}.")
     yield Heading("Models")
-    yield wording.models_table(
-        problem,
-        dict(zip(numbers.values(), nested.models.values(), strict=True)),
-        "Formula",
-        list(numbers),
-    )
-    questions = {
-        name: "no lack of fit"
-        if name == LACK_OF_FIT
-        else f"model {numbers[t.full]} adds nothing to model {numbers[t.reduced]}"
-        for name, t in nested.tests.items()
-    }
+    numbered = {numbers[label]: model for label, model in nested.models.items()}
+    yield wording.models_table(problem, numbered, "Formula", list(numbers))
+    questions, conclusions = {LACK_OF_FIT: "no lack of fit"}, []
+    for name, (reduced, full, test) in nested.tests.items():
+        if name != LACK_OF_FIT:
+            questions[name] = f"model {numbers[full]} adds nothing to model {numbers[reduced]}"
+            subject = "Model" if test.rejects(alpha) else "There is no evidence that model"
+            claim = f"{numbers[full]} fits better than model {numbers[reduced]}"
+            conclusions.append(f"{subject} {claim}.")
     yield Heading("Tests")
     yield wording.tests_table(nested.tests, questions)
     yield Heading(f"Conclusion at the {percent(alpha)} level")
-    yield Bullets(
-        [
-            f"Model {numbers[t.full]} fits better than model {numbers[t.reduced]}."
-            if t.test.rejects(alpha)
-            else (
-                f"There is no evidence that model {numbers[t.full]} fits better than model "
-                f"{numbers[t.reduced]}."
-            )
-            for name, t in nested.tests.items()
-            if name != LACK_OF_FIT
-        ]
-    )
+    yield Bullets(conclusions)
 
 
 def contrasts_overview(contrasts: pd.DataFrame, level: float) -> Iterator[Block]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from html import escape
 
 from regformula.report.blocks import (
+    TEX_WIDTH,
     Block,
     Bullets,
     Equations,
@@ -17,7 +18,6 @@ from regformula.report.blocks import (
     Picture,
     Table,
     printable,
-    tex_rows,
 )
 
 # Every rule is scoped to .regformula, so that a notebook's other output is left alone.
@@ -74,13 +74,9 @@ def _inline(part: Inline) -> str:
 
 
 def _row(tag: str, cells: Sequence[str], align: str) -> str:
-    return (
-        "<tr>"
-        + "".join(
-            f'<{tag} class="{side}">{cell}</{tag}>' for cell, side in zip(cells, align, strict=True)
-        )
-        + "</tr>"
-    )
+    sides = zip(cells, align, strict=True)
+    body = "".join(f'<{tag} class="{side}">{cell}</{tag}>' for cell, side in sides)
+    return f"<tr>{body}</tr>"
 
 
 def _block(block: Block) -> str:
@@ -100,8 +96,8 @@ def _block(block: Block) -> str:
             return f'<div class="wide">{table}</div>'
         case Equations():
             lines = (
-                [left and _mathml(left, True), _mathml("{}" + right, True)]
-                for left, right in tex_rows(block)
+                [left.tex and _mathml(left.tex, True), _mathml("{}" + right.tex, True)]
+                for left, right in block.lines(TEX_WIDTH)
             )
             body = "\n".join(_row("td", line, "rl") for line in lines)
             return f'<div class="wide"><table class="working">\n{body}\n</table></div>'

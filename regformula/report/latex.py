@@ -15,7 +15,6 @@ from regformula.report.blocks import (
     Paragraph,
     Table,
     printable,
-    tex_rows,
 )
 
 _GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho
@@ -80,8 +79,7 @@ def _block(block: Block) -> str:
         case Table():
             return _table(block)
         case Equations():
-            lines = " \\\\\n".join(f"{left} &{right}" for left, right in tex_rows(block))
-            return f"\\begin{{align*}}\n{lines}\n\\end{{align*}}"
+            return f"\\begin{{align*}}\n{block.tex}\n\\end{{align*}}"
         case Matrices():  # shrunk to the line if too wide for it
             return (
                 f"\\[\\resizebox{{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}}{{!}}"

@@ -22,12 +22,12 @@ def beside(value: float, scale: float, digits: int = 5) -> str:
     return number(value, digits)
 
 
-def aligned(values: Sequence[float], digits: int = 7) -> list[str]:
-    """Write a column with one number of decimals, where the sizes allow."""
+def aligned(values: Sequence[float]) -> list[str]:
+    """Write a column to seven digits, with one number of decimals, where the sizes allow."""
     sizes = [abs(value) for value in values if value and isfinite(value)]
     if not sizes or min(sizes) < 1e-3 or max(sizes) > 1e12:
-        return [number(value, digits) for value in values]
-    decimals = max(0, min(5, digits - 1 - floor(log10(min(sizes)))))
+        return [number(value, 7) for value in values]
+    decimals = max(0, min(5, 6 - floor(log10(min(sizes)))))
     return [f"{value:.{decimals}f}" if isfinite(value) else number(value) for value in values]
 
 
@@ -53,6 +53,5 @@ def as_math(value: float, digits: int = 6) -> Math:
 
 def linear(constant: str, terms: Sequence[tuple[float, str]], digits: int = 5) -> str:
     """Write 'constant + a x - b z'."""
-    return " ".join(
-        [constant, *(f"{'-' if a < 0 else '+'} {number(abs(a), digits)} {x}" for a, x in terms)]
-    )
+    signed = (f"{'-' if a < 0 else '+'} {number(abs(a), digits)} {x}" for a, x in terms)
+    return " ".join([constant, *signed])

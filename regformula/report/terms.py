@@ -1,6 +1,7 @@
 """The account of a model that is tested term by term: a general one, or one of numeric factors."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 
 from regformula import limits
@@ -38,7 +39,8 @@ def factors_account(analysis: FactorAnalysis) -> Account:
 def two_factor_account(analysis: TwoFactorAnalysis) -> Account:
     """Describe a model of two numeric factors."""
     roles = wording.roles(analysis, analysis.model.formula.factors)
-    return Account("Two-factor model", roles, _two_factors(analysis), _factors_choice(analysis))
+    conclusion = choice(analysis, partial(_fitted, analysis))
+    return Account("Two-factor model", roles, _two_factors(analysis), conclusion)
 
 
 def _anova(analysis: Analysis) -> Iterator[Block]:
@@ -79,12 +81,15 @@ def four_models(analysis: TwoFactorAnalysis) -> Table:
 
 def _equation(analysis: FactorAnalysis) -> Iterator[Block]:
     if len(analysis.names) < _PARAMETERS_SHOWN:
-        model = analysis.model
         yield Heading("Fitted equation")
-        yield Paragraph(f"{model.formula.response.title} = {_right_side(analysis, model)}")
+        yield Paragraph(_fitted(analysis, analysis.model))
     else:
         yield Heading("Estimates")
     yield _estimates(analysis, ["Intercept", *analysis.names])
+
+
+def _fitted(analysis: FactorAnalysis, model: Model) -> str:
+    return f"{model.formula.response.title} = {_right_side(analysis, model)}"
 
 
 def _right_side(analysis: FactorAnalysis, model: Model) -> str:
@@ -115,13 +120,6 @@ def null_hypothesis(analysis: Analysis, name: str) -> str:
     if reduced in ("mean only", "zero"):
         return f"{name} has no effect"
     return f"{name} adds nothing to {reduced if len(reduced) < 30 else 'the other terms'}"
-
-
-def _factors_choice(analysis: FactorAnalysis) -> str:
-    def equation(model: Model) -> str:
-        return f"{model.formula.response.title} = {_right_side(analysis, model)}"
-
-    return choice(analysis, equation)
 
 
 def choice(analysis: Analysis, write: Callable[[Model], str] | None = None) -> str:

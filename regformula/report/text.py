@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from textwrap import fill, indent
+from textwrap import TextWrapper
 
 from tabulate import tabulate
 
@@ -17,39 +17,25 @@ from regformula.report.blocks import (
     Matrices,
     Paragraph,
     Table,
-    chain_lines,
     printable,
-    tex_rows,
 )
 
 WIDTH = 92
 
 
 def _tabulated(table: Table, inline: Callable[[Inline], str], style: str) -> str:
-    return tabulate(
-        [[inline(cell) for cell in row] for row in table.rows],
-        [inline(cell) for cell in table.header],
-        style,
-        colalign=["right" if side == "r" else "left" for side in table.align]
-        if table.rows
-        else None,
-        disable_numparse=True,
-    )
+    header, *rows = ([*map(inline, row)] for row in (table.header, *table.rows))
+    sides = ["right" if side == "r" else "left" for side in table.align]
+    return tabulate(rows, header, style, colalign=sides if rows else None, disable_numparse=True)
 
 
 def _plain(part: Inline) -> str:
     return part.text if isinstance(part, Math) else printable(part)
 
 
-def _wrapped(text: str, first: str = "", rest: str = "") -> str:
-    return fill(
-        text,
-        WIDTH,
-        initial_indent=first,
-        subsequent_indent=rest,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+def _wrapped(text: str, first: str, rest: str) -> str:
+    wrapper = TextWrapper(WIDTH, first, rest, break_long_words=False, break_on_hyphens=False)
+    return wrapper.fill(text)
 
 
 def to_text(blocks: Sequence[Block]) -> str:
@@ -75,17 +61,10 @@ def _text_block(block: Block) -> str:
         case Bullets(items):
             return "\n".join(_wrapped(printable(item), "  - ", "    ") for item in items)
         case Table():
-            return indent(
-                "\n".join(line.rstrip() for line in _tabulated(block, _plain, "plain").split("\n")),
-                "  ",
-            )
-        case Equations(chains):
-            return "\n".join(
-                f"    {' ' * len(chain[0].text) if number else chain[0].text} "
-                + " ".join(f"= {side.text}" for side in line)
-                for chain in chains
-                for number, line in enumerate(chain_lines(chain, WIDTH - 2))
-            )
+            lines = _tabulated(block, _plain, "plain").split("\n")
+            return "\n".join(f"  {line}".rstrip() for line in lines)
+        case Equations():
+            return "\n".join(f"    {a.text} {b.text}" for a, b in block.lines(WIDTH - 2))
         case Matrices(named):
             return "\n\n".join(_text_matrix(name.text, rows) for name, rows in named)
     return ""
@@ -132,8 +111,7 @@ def _markdown_block(block: Block) -> str:
         case Table():
             return _tabulated(block, _markdown, "pipe")
         case Equations():
-            lines = " \\\\\n".join(f"{left} &{right}" for left, right in tex_rows(block))
-            return f"$$\n\\begin{{aligned}}\n{lines}\n\\end{{aligned}}\n$$"
+            return f"$$\n\\begin{{aligned}}\n{block.tex}\n\\end{{aligned}}\n$$"
         case Matrices():
             return f"$$\n{block.tex}\n$$"
     return ""

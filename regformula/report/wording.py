@@ -93,37 +93,29 @@ def interval(row: "pd.Series[float]", level: float) -> str:
     """Write an estimate with its interval."""
     if isnan(row["ci_low"]):
         return number(row["estimate"])
+    return f"{beside(row['estimate'], row['std_error'])}, {percent(level)} interval {_limits(row)}"
+
+
+def _limits(row: "pd.Series[float]") -> str:
     low, high = (beside(row[end], row["std_error"]) for end in ("ci_low", "ci_high"))
-    return f"{beside(row['estimate'], row['std_error'])}, {percent(level)} interval {low} to {high}"
+    return "n/a" if isnan(row["ci_low"]) else f"{low} to {high}"
 
 
 def shortened(rows: Sequence[Sequence[str]], total: int) -> list[Sequence[str]]:
     """Close a table of which only the first rows are shown."""
-    more = (
-        [[f"({total - len(rows):,} more)", *[""] * (len(rows[0]) - 1)]] if total > len(rows) else []
-    )
-    return [*rows, *more]
+    if total <= len(rows):
+        return list(rows)
+    return [*rows, [f"({total - len(rows):,} more)", *[""] * (len(rows[0]) - 1)]]
 
 
 def estimates_table(table: pd.DataFrame, label: str, level: float, total: int = 0) -> Table:
     """Lay out estimates with their intervals."""
-    rows = [
-        [
-            str(name),
-            beside(row["estimate"], row["std_error"]),
-            number(row["std_error"], 4),
-            "n/a"
-            if isnan(row["ci_low"])
-            else " to ".join(beside(row[end], row["std_error"]) for end in ("ci_low", "ci_high")),
-            p_value(row["p_value"]),
-        ]
-        for name, row in table.iterrows()
-    ]
-    return Table(
-        [label, "Estimate", "Std error", f"{percent(level)} interval", "p"],
-        shortened(rows, total),
-        "lrrrr",
-    )
+    rows = []
+    for name, row in table.iterrows():
+        estimate, error = beside(row["estimate"], row["std_error"]), number(row["std_error"], 4)
+        rows.append([str(name), estimate, error, _limits(row), p_value(row["p_value"])])
+    header = [label, "Estimate", "Std error", f"{percent(level)} interval", "p"]
+    return Table(header, shortened(rows, total), "lrrrr")
 
 
 def models_table(
@@ -142,13 +134,8 @@ def models_table(
 def tests_table(tests: Mapping[str, NamedTest], questions: Mapping[str, str]) -> Table:
     """Lay out F tests, each beside what it asks."""
     rows = [
-        [
-            questions[name],
-            f"{test.df}, {test.df_resid}",
-            number(test.statistic),
-            p_value(test.p_value),
-        ]
-        for name, test in ((name, named.test) for name, named in tests.items())
+        [questions[name], f"{t.df}, {t.df_resid}", number(t.statistic), p_value(t.p_value)]
+        for name, (_, _, t) in tests.items()
     ]
     return Table(["Null hypothesis", "df", "F", "p"], rows, "lrrr")
 
