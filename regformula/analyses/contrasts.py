@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,10 +61,7 @@ def read_contrast(analysis: Analysis, spec: Any, value: Any = 0) -> Contrast:
     constants = constants - values
     if not weights.any(axis=1).all():
         raise RegformulaError("A contrast whose weights are all zero estimates nothing.")
-    labels = [
-        _label(names, row, constant) for row, constant in zip(written, constants, strict=True)
-    ]
-    return Contrast(weights, constants, labels)
+    return Contrast(weights, constants, list(map(partial(_label, names), written, constants)))
 
 
 def contrast_table(
@@ -127,15 +125,13 @@ def _read_text(analysis: Analysis, text: str) -> tuple[list[str], Array, Array, 
             f"A contrast in text is limited to {limits.FORMULA_LENGTH:,} characters."
         )
     vectors, spellings = _names_in(analysis, text)
-    order = list(vectors)
     alternatives = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True))) or "(?!)"
     used: dict[str, int] = {}
 
     def replace(found: re.Match[str]) -> str:
         if found["other"]:
-            raise unknown(
-                "parameter", found["other"], dict.fromkeys([*analysis.parameter_names, *order])
-            )
+            names = dict.fromkeys([*analysis.parameter_names, *vectors])
+            raise unknown("parameter", found["other"], names)
         if not found["name"]:
             return found.group().replace("−", "-")
         return f" v{used.setdefault(spellings[found['name']], len(used))}_ "
@@ -152,13 +148,8 @@ def _read_text(analysis: Analysis, text: str) -> tuple[list[str], Array, Array, 
             f"The contrast {text!r} is not a linear combination of the parameters. "
             "Write it like 'beta1 - beta2' or '2 * beta1 = 1'."
         ) from error
-    written = _numbers(parsed.coefs)
-    return (
-        list(used),
-        written,
-        -_numbers(parsed.constants).ravel(),
-        written @ np.array([vectors[n] for n in used]),
-    )
+    written, constants = _numbers(parsed.coefs), -_numbers(parsed.constants).ravel()
+    return list(used), written, constants, written @ np.array([vectors[name] for name in used])
 
 
 def _names_in(analysis: Analysis, text: str) -> tuple[dict[str, Array], dict[str, str]]:
@@ -176,15 +167,10 @@ def _names_in(analysis: Analysis, text: str) -> tuple[dict[str, Array], dict[str
         greek = re.sub("^alpha|^beta", lambda letter: _GREEK[letter.group()], name)
         if note(name, [greek, *_variants(name)]):
             vectors[name] = np.eye(1, len(parameters), position)[0]
-    own = [
-        "Intercept",
-        *(v for factor in analysis.model.formula.factors for v in _variants(factor.name)),
-    ]
-    if any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in own):
+    own = (v for factor in analysis.model.formula.factors for v in _variants(factor.name))
+    if any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in ("Intercept", *own)):
         for name, vector in zip(*analysis.coefficient_map, strict=True):
-            if note(name, _variants(name)) and not np.array_equal(
-                vectors.setdefault(name, vector), vector
-            ):
+            if note(name, _variants(name)) and (vectors.setdefault(name, vector) != vector).any():
                 raise RegformulaError(
                     f"{name!r} names both a parameter and a column. Give the contrast as a vector."
                 )

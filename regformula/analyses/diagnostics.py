@@ -36,10 +36,8 @@ def batch_diagnostics(fit: LinearFit, offsets: Sequence[Factor], frame: ModelFra
         free = np.where(chunk.leverage > FULL_LEVERAGE, np.nan, 1 - chunk.leverage)
         with np.errstate(divide="ignore", invalid="ignore"):
             removed = chunk.weights * chunk.residual**2 / free  # what RSS loses without the row
-            rest = np.where(removed < (1 - 1e-12) * fit.rss, fit.rss - removed, 0) / (
-                fit.df_resid - 1
-            )
-            studentized = np.sign(chunk.residual) * np.sqrt(removed / rest)
+            rest = np.where(removed < (1 - 1e-12) * fit.rss, fit.rss - removed, 0)
+            studentized = np.sign(chunk.residual) * np.sqrt(removed / (rest / (fit.df_resid - 1)))
             cook = removed * chunk.leverage / free / fit.rank / (fit.rss / fit.df_resid)
         values[:, chunk.place] = chunk.fitted, chunk.residual, studentized, chunk.leverage, cook
     values[0] += frame.total(offsets)

@@ -11,9 +11,8 @@ from regformula.formula.evaluate import ModelFrame
 def adjusted_r_squared(analysis: Analysis) -> float:
     """Compare the residual mean square with the baseline's."""
     baseline = analysis.problem.plain_fit(analysis.model.baseline).residual_error
-    return (
-        1 - analysis.fit.residual_error.variance / baseline.variance if baseline.sum_sq else np.nan
-    )
+    own = analysis.fit.residual_error
+    return 1 - own.variance / baseline.variance if baseline.sum_sq else np.nan
 
 
 def information_criterion(analysis: Analysis, penalty: float) -> float:

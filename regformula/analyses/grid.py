@@ -35,6 +35,17 @@ Given: TypeAlias = Container[Expression]  # the variables that have a value in e
 _COLUMNS_CROSSED = 8
 
 
+def count_rows(settings: Settings) -> int:
+    """Count the rows of some settings. With no variables there is one row."""
+    return max(map(len, settings.values()), default=1)
+
+
+def crossed(settings: Settings) -> dict[Expression, Array]:
+    """Give a row for each combination of values, with the last variable changing fastest."""
+    columns = np.meshgrid(*settings.values(), indexing="ij")
+    return {variable: column.ravel() for variable, column in zip(settings, columns, strict=True)}
+
+
 class _Points(NamedTuple):
     """The points at which one term is evaluated, for each distinct row that is asked for."""
 
@@ -57,12 +68,12 @@ class Grid:
         self._design = fit.design
         self._levels = problem.summary.levels
         self._settings = settings
-        self.offsets = [offset.expression for offset in problem.offsets]
+        self._offsets = [offset.expression for offset in problem.offsets]
         self._defaults: dict[Expression, Array] = {}
 
     def functions(self, rows: Settings, slope: Expression | None = None) -> LinearFunctions:
         """Give the mean in each of some rows of settings, or its derivative by one variable."""
-        design, count = self._design, max(map(len, rows.values()), default=1)
+        design, count = self._design, count_rows(rows)
         shared = np.zeros((count, design.width))
         for subterm, place in design.places:
             variables = self.variables((m.factor.expression for m in subterm.factors), rows)
@@ -72,18 +83,18 @@ class Grid:
         if slope is None:
             shared -= design.shift
         constant = np.zeros(count)
-        for offset in self.offsets:
+        for offset in self._offsets:
             points = self._points(self.variables([offset], rows), rows)
             if slope is None:
                 constant += points.average(self.evaluate(offset, points.values))[:, 0]
-            elif slope in points.values:
+            else:
                 constant += points.average(self._derivative(offset, points.values, slope))[:, 0]
         return LinearFunctions(*self._local(rows, count, slope), shared, constant)
 
     def terms(self) -> list[list[Expression]]:
         """List the expressions in each term, counting each offset as one."""
         terms = [[factor.expression for factor in term] for term in self._design.span.all_terms]
-        return [*terms, *([offset] for offset in self.offsets)]
+        return [*terms, *([offset] for offset in self._offsets)]
 
     def variables(self, expressions: Iterable[Expression], given: Given) -> list[Expression]:
         """List the variables that some expressions depend on."""
@@ -115,7 +126,7 @@ class Grid:
         """Give an expression's values, or a factor's codes, at some points."""
         if expression in values:
             return values[expression]
-        count = max(map(len, values.values()), default=1)
+        count = count_rows(values)
         if not self._inputs(expression, values):
             return np.tile(self._mean_over_rows(expression), (count, 1))
         known: dict[Expression, Array | Labels] = dict(values)
@@ -167,6 +178,11 @@ class Grid:
         return self.variables(expression.args, given) if computable else []
 
     def _is_computable(self, call: Call, is_set: bool) -> bool:
+        """Whether a term is worked out from its columns' values, or else stands at its own mean.
+
+        It stands there if it needs labels that are no factor. Unless a column is set, it also does
+        if it calls the user's function, or has too many columns to cross.
+        """
         sample, columns = self._problem.sample, columns_of(call)
         if sample is None:
             return True
@@ -195,12 +211,9 @@ class Grid:
             table = np.column_stack(list(given.values()))
             _, firsts, inverse = np.unique(table, True, True, axis=0)
             given, distinct = {v: column[firsts] for v, column in given.items()}, inverse.ravel()
-        count = max(map(len, given.values()), default=1)
+        count = count_rows(given)
         values = {variable: np.repeat(column, size) for variable, column in given.items()}
-        crossed = np.meshgrid(*free.values(), indexing="ij") if free else ()
-        values |= {
-            v: np.tile(column.ravel(), count) for v, column in zip(free, crossed, strict=True)
-        }
+        values |= {variable: np.tile(column, count) for variable, column in crossed(free).items()}
         if not nests:
             return _Points(values, np.full((count, size), 1 / size), distinct)
         weights = np.prod([nest.shares(values) for nest in nests], axis=0).reshape(count, size)
@@ -228,7 +241,7 @@ class Grid:
 
     def _derivative(self, expression: Expression, values: Settings, slope: Expression) -> Array:
         if expression == slope or slope not in self._inputs(expression, values):
-            return np.full((max(map(len, values.values())), 1), float(expression == slope))
+            return np.full((count_rows(values), 1), float(expression == slope))
         x, spread = values[slope], self._problem.rows("A slope").run(MeasureSpread(slope))
         scale = spread.high[0] - spread.low[0]
         if spread.low[0] * spread.high[0] > 0:  # a log or a root changes fastest near zero
@@ -252,7 +265,5 @@ class Grid:
             local[:, 1] = self._derivative(own[1], points.values, slope).ravel()
         local = (local.reshape(*shape, -1) * points.weights[:, :, None])[points.distinct]
         groups = groups.reshape(shape)[points.distinct]
-        return (
-            np.broadcast_to(groups, (count, shape[1])),
-            np.broadcast_to(local, (count, *local.shape[1:])),
-        )
+        local = np.broadcast_to(local, (count, *local.shape[1:]))
+        return np.broadcast_to(groups, (count, shape[1])), local

@@ -23,6 +23,11 @@ _EQUIVALENCE_LEVEL = 0.90
 _UNBOUNDED = "unbounded: the slope is not significant"
 
 
+def _columns(line: LineAnalysis, estimate: Array, low: Array, high: Array) -> Estimates:
+    df = np.full(len(estimate), line.fit.error.df)
+    return {"estimate": estimate, "df": df, "ci_low": low, "ci_high": high}
+
+
 def crossing(line: LineAnalysis, y: Any, interval: str, weight: Any) -> pd.DataFrame:
     """Tabulate the x at which each line reaches y, with Fieller's limits."""
     require_choice("interval", interval, ("prediction", "confidence"))
@@ -36,28 +41,20 @@ def crossing(line: LineAnalysis, y: Any, interval: str, weight: Any) -> pd.DataF
     critical = line.fit.critical(line.options.level)
     roots = fieller(line.fit, heights.plus(-finite("y", y)), line.slopes(), critical, variance)
     low, high = roots.limits()
-    start = line.centres
-    notes = np.where(
-        line.x_outside(line.centres - roots.ratio),
-        f"{line.x.title} is outside this group's data",
+    x, flat = line.centres - roots.ratio, ~np.isfinite(roots.ratio)
+    notes = np.select(
+        [flat, np.isinf(low), line.x_outside(x)],
+        ["the line is flat", _UNBOUNDED, f"{line.x.title} is outside this group's data"],
         "",
     )
-    notes = np.where(np.isinf(low), _UNBOUNDED, notes)
-    notes = np.where(np.isfinite(roots.ratio), notes, "the line is flat")
-    columns = {
-        "estimate": np.where(np.isfinite(roots.ratio), start - roots.ratio, np.nan),
-        "df": line.fit.error.df,
-        "ci_low": start - high,
-        "ci_high": start - low,
-    }
+    columns = _columns(line, np.where(flat, np.nan, x), line.centres - high, line.centres - low)
     return table(columns, line.sums.levels, line.group_name, notes.tolist())
 
 
 def shelf_life(line: LineAnalysis, lower: Any, upper: Any, alpha: Any) -> pd.DataFrame:
     """Tabulate the time at which each batch's confidence bound first reaches a limit."""
-    given = {
-        side: finite(side, v) for side, v in (("lower", lower), ("upper", upper)) if v is not None
-    }
+    sides = {"lower": lower, "upper": upper}
+    given = {side: finite(side, limit) for side, limit in sides.items() if limit is not None}
     if not given or given.get("lower", -np.inf) >= given.get("upper", np.inf):
         raise RegformulaError(
             "Give a specification limit as lower= or upper=, or both with lower < upper."
@@ -131,16 +128,12 @@ def potency(line: LineAnalysis, reference: Any, log_base: Any) -> pd.DataFrame:
     slope = line.slopes()[pairs.left]
     roots = fieller(line.fit, gaps, slope, line.fit.critical(line.options.level))
     with np.errstate(over="ignore"):
-        estimate, limits = base**roots.ratio, np.sort(base ** np.array(roots.limits()), axis=0)
-    unbounded = np.isinf(roots.limits()[0])
-    notes = np.where(unbounded, _UNBOUNDED, "")
-    columns = {
-        "estimate": estimate,
-        "df": line.fit.error.df,
-        "ci_low": limits[0],
-        "ci_high": limits[1],
-    }
-    return table(columns, (left for left, _ in pairs), line.group_name, notes.tolist())
+        limits = np.sort(base ** np.array(roots.limits()), axis=0)
+        columns = _columns(line, base**roots.ratio, *limits)
+    notes = np.where(np.isinf(roots.limits()[0]), _UNBOUNDED, "")
+    return table(
+        columns, (pairs.levels[i] for i in pairs.left.tolist()), line.group_name, notes.tolist()
+    )
 
 
 def _log_base(line: LineAnalysis, given: Any) -> float:
@@ -176,19 +169,10 @@ def equivalence(line: LineAnalysis, margins: Any, reference: Any) -> pd.DataFram
 
     def solve(left: Array, right: Array) -> Estimates:
         roots = fieller(line.fit, slopes[left], slopes[right], critical)
-        low, high = roots.limits()
-        return {
-            "estimate": roots.ratio,
-            "df": np.full(len(low), line.fit.error.df),
-            "ci_low": low,
-            "ci_high": high,
-        }
+        return _columns(line, roots.ratio, *roots.limits())
 
     columns = pairs.in_blocks(solve)
     columns["equivalent"] = (columns["ci_low"] >= ends[0]) & (columns["ci_high"] <= ends[1])
-    notes = np.where(
-        np.isinf(columns["ci_low"]),
-        "unbounded: the second slope is not significant",
-        "",
-    )
+    unbounded = np.isinf(columns["ci_low"])
+    notes = np.where(unbounded, "unbounded: the second slope is not significant", "")
     return table(columns, pairs.labels("/"), notes=notes.tolist())

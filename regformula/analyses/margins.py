@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from regformula import limits
 from regformula.analyses.analysis import Analysis
-from regformula.analyses.grid import Grid
+from regformula.analyses.grid import Grid, crossed
 from regformula.analyses.pairs import find_level
 from regformula.arrays import Array
 from regformula.data.columns import DATE
@@ -80,9 +80,8 @@ class Margins:
 
     @cached_property
     def _factors(self) -> list[Factor]:
-        return list(
-            dict.fromkeys([*self._model.formula.factors, *filter(None, [self._model.group])])
-        )
+        model = self._model
+        return list(dict.fromkeys([*model.formula.factors, *filter(None, [model.group])]))
 
     @cached_property
     def _numeric(self) -> list[Factor]:
@@ -113,9 +112,8 @@ class Margins:
         squeezed = {_squeezed(known): found for known, found in self._variables.items()}
         found = self._variables.get(name) or squeezed.get(_squeezed(name))
         if found is None:
-            raise unknown(
-                "predictor", name, dict.fromkeys(map(self.name, self._variables.values()))
-            )
+            names = dict.fromkeys(map(self.name, self._variables.values()))
+            raise unknown("predictor", name, names)
         return found
 
     def _read_variables(self, option: str, names: Any) -> list[Expression]:
@@ -227,14 +225,12 @@ class Margins:
                 raise RegformulaError(
                     f'{name} is numeric, so give its values too, as in at={{"{name}": [1, 2]}}.'
                 )
-        values = [self.grid.values(variable) for variable in variables]
-        if (count := prod(map(len, values))) > limits.GROUPS:
+        values = {variable: self.grid.values(variable) for variable in variables}
+        if (count := prod(map(len, values.values()))) > limits.GROUPS:
             raise RegformulaError(
                 f"The table would have {count:,} rows; the limit is {limits.GROUPS:,}."
             )
-        crossed = np.meshgrid(*values, indexing="ij")
-        rows = {v: column.ravel() for v, column in zip(variables, crossed, strict=True)}
-        exists = np.ones(count, dtype=bool)
+        rows, exists = crossed(values), np.ones(count, dtype=bool)
         for nest in self.grid.nests:
             exists &= nest.holds(rows)
         if not exists.any():

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from regformula.analyses.analysis import Analysis
+from regformula.analyses.grid import count_rows
 from regformula.analyses.group_sums import UNGROUPED
 from regformula.analyses.margins import Margins
 from regformula.analyses.pairs import Combination, Pairs, adjustment, require_few_pairs
@@ -113,14 +114,12 @@ def _require_common_scale(analysis: Analysis, margins: Margins, keys: Sequence[E
 
 def _outside(analysis: Analysis, margins: Margins) -> list[tuple[str, list[bool]]]:
     """Say for each numeric variable that is set whether each row lies outside its data."""
-    count, found = max(map(len, margins.rows.values()), default=1), []
+    count, found = count_rows(margins.rows), []
     chosen = {*margins.given, *analysis.settings} - analysis.problem.summary.levels.keys()
     for variable, values in [*margins.rows.items(), *margins.others.items()]:
         if variable in chosen:
             ends = [values] if variable in margins.rows else [values.min(), values.max()]
-            outside = np.any(
-                [analysis.outside(variable, end, margins.rows) for end in ends], axis=0
-            )
+            outside = np.any([analysis.outside(variable, end, margins.rows) for end in ends], 0)
             found.append((margins.name(variable), np.broadcast_to(outside, count).tolist()))
     return found
 

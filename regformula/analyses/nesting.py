@@ -64,6 +64,7 @@ def find_nests(problem: Problem, fit: LinearFit) -> list[Nest]:
     if len(factors) < 2:
         return []
     terms = [{f.expression for f in term} for term in fit.design.span.all_terms]
+    # A factor's parents are in every term that it is in, but not the other way round.
     parents = {f: set(factors).intersection(*(t for t in terms if f in t)) - {f} for f in factors}
     parents = {f: {p for p in found if f not in parents[p]} for f, found in parents.items()}
     if not fit.reduced.redundant and not any(parents.values()):
@@ -79,12 +80,8 @@ def find_nests(problem: Problem, fit: LinearFit) -> list[Nest]:
         cells = np.ravel_multi_index([codes[member] for member in members], sizes)
         return Nest(members, sizes, np.unique(cells))
 
-    return [
-        nest(f, *found)
-        for f in factors
-        if (
-            found := [
-                p for p in factors if p != f and (p in parents[f] or not nest(f, p).reuses_labels)
-            ]
-        )
-    ]
+    def is_within(inner: Expression, outer: Expression) -> bool:
+        return inner != outer and (outer in parents[inner] or not nest(inner, outer).reuses_labels)
+
+    around = {f: [outer for outer in factors if is_within(f, outer)] for f in factors}
+    return [nest(f, *outers) for f, outers in around.items() if outers]

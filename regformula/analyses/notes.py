@@ -58,9 +58,8 @@ def coded_group_notes(problem: Problem, models: Sequence[Model]) -> Iterator[str
                 continue
             values = sorted(problem.rows("Notes").run(FindFewValues(column.name)))
             first, count = max(0, int(values[0])), len(values)
-            if 2 < count <= min(FEW_VALUES, problem.summary.n / 2) and values == [
-                *range(first, first + count)
-            ]:
+            counting = values == [*range(first, first + count)]
+            if counting and 2 < count <= min(FEW_VALUES, problem.summary.n / 2):
                 yield (
                     f"{column.name} is numeric, with only the whole values {first} to "
                     f"{first + count - 1}, and was given a slope. If these are groups, write "

@@ -1,6 +1,6 @@
 """Comparisons of levels in pairs, with the adjustment for their number."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,14 +46,11 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.left)
 
-    def __iter__(self) -> Iterator[tuple[Any, Any]]:
-        pairs = zip(self.left.tolist(), self.right.tolist(), strict=True)
-        return ((self.levels[i], self.levels[j]) for i, j in pairs)
-
     def labels(self, sign: str = "-") -> list[str]:
         """Name each pair. A combination of levels is written as a:b."""
         names = [":".join(map(str, v)) if isinstance(v, Combination) else v for v in self.levels]
-        return [f"{left} {sign} {right}" for left, right in Pairs(names, self.left, self.right)]
+        pairs = zip(self.left.tolist(), self.right.tolist(), strict=True)
+        return [f"{names[left]} {sign} {names[right]}" for left, right in pairs]
 
     def differences(self, functions: LinearFunctions) -> Deferred:
         """Subtract in pairs the functions of the levels."""

@@ -35,9 +35,8 @@ def new_reading_variance(analysis: Analysis, weights: Array | None, remedy: str)
 def predict(analysis: Analysis, new: Any, interval: str) -> pd.DataFrame:
     """Tabulate predictions. A row with a missing predictor gives a row of NaN."""
     require_choice("interval", interval, ("confidence", "prediction"))
-    fit, design = analysis.fit, analysis.fit.design
-    weights = analysis.problem.weights if interval == "prediction" else None
-    problem = analysis.problem
+    problem, fit, design = analysis.problem, analysis.fit, analysis.fit.design
+    weights = problem.weights if interval == "prediction" else None
     frame, index = read_points(analysis, new, weights)
     estimate, std_error = np.empty(len(frame)), np.empty(len(frame))
     chunks = design.summary.observations(frame, design.variables, False, design.width)
@@ -60,7 +59,7 @@ def predict(analysis: Analysis, new: Any, interval: str) -> pd.DataFrame:
     values[:, kept] = estimate, std_error, estimate - margin, estimate + margin
     table = pd.DataFrame(values.T, index, ["estimate", "std_error", "ci_low", "ci_high"])
     table.insert(2, "df", fit.error.df)
-    if outside := _outside(analysis, frame, _predictors(analysis)):
+    if outside := _outside(analysis, frame):
         notes = np.full(len(index), "", dtype=object)
         notes[kept] = outside
         table["note"] = notes
@@ -91,17 +90,14 @@ def _as_table(new: Any, expressions: list[Expression]) -> Any:
     return {columns[0]: new}
 
 
-def _outside(analysis: Analysis, frame: ModelFrame, expressions: list[Expression]) -> list[str]:
+def _outside(analysis: Analysis, frame: ModelFrame) -> list[str]:
     """Name, in each row, the numeric columns that lie outside the data, if there are any."""
     flagged = {}
-    for name in columns_of(*(e for e in expressions if not calls(e, "C"))):
-        values = frame.batch.columns[name]
-        if (
-            isinstance(values, np.ndarray)
-            and (found := analysis.outside(Name(name), values, {})).any()
-        ):
-            flagged[name] = found
-    notes = [""] * len(frame) if flagged else []
-    for row in np.flatnonzero(np.any(list(flagged.values()), axis=0)).tolist():
+    for name in columns_of(*(e for e in _predictors(analysis) if not calls(e, "C"))):
+        if isinstance(values := frame.batch.columns[name], np.ndarray):
+            flagged[name] = analysis.outside(Name(name), values, {})
+    rows = np.flatnonzero(np.any(list(flagged.values()), axis=0)).tolist()
+    notes = [""] * len(frame) if rows else []
+    for row in rows:
         notes[row] = f"outside the data in {listed(n for n in flagged if flagged[n][row])}"
     return notes

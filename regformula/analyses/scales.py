@@ -47,14 +47,14 @@ def to_response(response: Factor, columns: Estimates) -> Estimates:
 
 def to_ratios(response: Factor, columns: Estimates) -> tuple[Estimates, str]:
     """Turn differences of logs into ratios, with a note if those are not ratios of y itself."""
-    y, base = response.expression, log_base(response.expression)
-    if not base or not isinstance(y, Call):
+    base = log_base(response.expression)
+    if not base:
         raise RegformulaError(
             f'With scale="response", gaps are ratios, which need a log of the response. '
             f"{response.name} is not one: compare on the model's scale."
         )
     plain = Factor(response.name, Call("log", (Name("y"), Constant(base))))
-    note = "" if _shift(y) == 0 else f"a ratio of what is inside {response.name}"
+    note = "" if _shift(response.expression) == 0 else f"a ratio of what is inside {response.name}"
     return to_response(plain, columns), note
 
 
