@@ -216,6 +216,7 @@ class Grid:
         values |= {variable: np.tile(column, count) for variable, column in crossed(free).items()}
         if not nests:
             return _Points(values, np.full((count, size), 1 / size), distinct)
+        # Keep in each row only the points that exist, so that nests cost no more than their cells.
         weights = np.prod([nest.shares(values) for nest in nests], axis=0).reshape(count, size)
         used = np.argsort(weights == 0, axis=1)[:, : max(1, (weights > 0).sum(axis=1).max())]
         places = (used + size * np.arange(count)[:, None]).ravel()

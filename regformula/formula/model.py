@@ -160,6 +160,8 @@ class Model:
 
 
 def _recentred(term: Term, present: set[Expression]) -> Term:
+    """Centre about the overall mean whatever is centred within groups that are not present."""
+
     def recentre(part: Expression) -> Expression:
         if _is_within_groups(part) and part.args[1] not in present:
             return Call("center", part.args[:1])

@@ -1,4 +1,4 @@
-"""The rules for a centred column, such as x_c. No other layer treats one specially.
+"""The rules for a centred column, such as x_c. No other layer reads anything into its name.
 
 Take x = (1, 2, 3) in group A and (7, 8, 9) in group B. Centred within groups, both become
 (-1, 0, 1). The slopes are unchanged, but B now seems to lie above A at the same x, when it only

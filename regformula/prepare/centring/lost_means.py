@@ -86,6 +86,7 @@ def _in_model(sample: Sample, summary: Summary, model: Model, table: Table) -> I
 
 
 def _looks_centred(sample: Sample, summary: Summary, column: str, group: Factor) -> bool:
+    """Whether a column's means are zero in each group, in the rows kept or in those read."""
     glimpse = sample.run(TakeGlimpse(column))
     place = summary.starts.get((Name(column),))
     if place is None or sample.source.request.weights is not None:
