@@ -25,7 +25,16 @@ from regformula.engine.sample import FindFewValues, MeasureSpread
 from regformula.errors import RegformulaError
 from regformula.formula.coding import Subterm
 from regformula.formula.evaluate import ModelFrame, is_own
-from regformula.formula.terms import Call, Constant, Expression, Name, calls, columns_of, walk
+from regformula.formula.terms import (
+    Call,
+    Constant,
+    Expression,
+    Name,
+    calls,
+    columns_of,
+    rewrite,
+    walk,
+)
 from regformula.inference.functions import LinearFunctions
 from regformula.inference.linear_fit import LinearFit
 from regformula.prepare.problem import Problem
@@ -150,14 +159,15 @@ class Grid:
 
     @cached_property
     def _factor_of(self) -> dict[Name, Expression]:
-        """The factors whose levels are simply the values of a column."""
-        factors = (factor for factor in self._levels if isinstance(factor, Call))
+        """The model's factors whose levels are simply the values of a column."""
+        factors = (factor for factor in self._design.variables.factors if isinstance(factor, Call))
         return {factor.args[0]: factor for factor in factors if isinstance(factor.args[0], Name)}
 
     @cached_property
-    def _numeric_columns(self) -> set[Expression]:
-        parts = self._design.variables.parts
-        return set(map(Name, columns_of(*(member for part in parts for member in part))))
+    def _own_columns(self) -> set[Expression]:
+        """The columns that have values of their own, as numbers or as the levels of a factor."""
+        members = (member for part in self._design.variables.parts for member in part)
+        return {*map(Name, columns_of(*members)), *self._factor_of}
 
     def _inputs(self, expression: Expression, given: Given) -> list[Expression]:
         """List the variables behind an expression. With none, it stands at its mean."""
@@ -170,7 +180,7 @@ class Grid:
         columns = [Name(name) for name in columns_of(expression)]
         is_set = any(part in given or part in self._settings for part in walk(expression))
         if expression in self._levels:  # I(x > 0) follows x, if x has a value of its own
-            follows = is_set or not self._numeric_columns.isdisjoint(columns)
+            follows = is_set or not self._own_columns.isdisjoint(columns)
             if not follows or expression in self._factor_of.values():
                 return [expression]
             return self.variables(expression.args, given) or [expression]
@@ -183,9 +193,10 @@ class Grid:
         It stands there if it needs labels that are no factor. Unless a column is set, it also does
         if it calls the user's function, or has too many columns to cross.
         """
-        sample, columns = self._problem.sample, columns_of(call)
-        if sample is None:
+        if (sample := self._problem.sample) is None:
             return True
+        # A factor within it, such as the groups of x_c, is set by its levels and not its columns.
+        columns = columns_of(rewrite(call, lambda p: Constant(0) if p in self._levels else p))
         if not all(sample.is_numeric(name) or Name(name) in self._factor_of for name in columns):
             return calls(call, "C")
         own = list(filter(is_own, walk(call)))

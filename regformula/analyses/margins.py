@@ -95,10 +95,11 @@ class Margins:
         factors = [factor for factor in self._factors if factor.categorical]
         offsets = self._model.formula.offsets
         numeric = columns_of(*(factor.expression for factor in (*self._numeric, *offsets)))
+        taken = {*numeric, *(factor.title for factor in factors)}
         names: dict[str, Expression] = {}
         for factor in factors:
             columns = columns_of(factor.expression)
-            if len(columns) == 1 and (columns[0] == factor.title or columns[0] not in numeric):
+            if len(columns) == 1 and (columns[0] == factor.title or columns[0] not in taken):
                 names.setdefault(columns[0], factor.expression)
         for name in numeric:
             names.setdefault(name, Name(name))

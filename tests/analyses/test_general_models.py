@@ -296,3 +296,31 @@ def test_nested_levels_that_never_occur_together_are_refused(rows):
     for table in (result.means, result.gaps):
         with refused("never occur together"):
             table({"g": "a", "plot": elsewhere}, of="plot", by="g")
+
+
+@pytest.mark.parametrize(
+    "group", ["interaction(g, z > median(z))", "C(ifelse(g == 'a', 'one', 'rest'))"]
+)
+def test_x_may_be_centred_within_computed_groups(rows, group):
+    rows = rows.drop(columns="x_c", errors="ignore")
+    result = rf.fit(f"y ~ {group} * x_c", rows)
+    close(result.coefficients["estimate"], result.to_statsmodels().params)
+
+
+def test_means_are_adjusted_for_x_centred_within_computed_groups(rows):
+    rows = rows.drop(columns="x_c", errors="ignore")
+    groups = ("factor(g, labels='level')", "g")
+    computed, plain = (rf.fit(f"y ~ {g} * x_c + z:x_c", rows).means() for g in groups)
+    close(computed[ESTIMATES], plain[ESTIMATES])
+
+
+def test_a_factor_computed_from_another_follows_it(rows):
+    result = rf.fit("y ~ I(g == 'a') + g:z", rows)
+    predicted = result.predict({"g": sorted(set(rows.g)), "z": 2})
+    close(result.means({"z": 2}, of="g")["estimate"], predicted["estimate"])
+
+
+def test_means_ignore_a_factor_that_was_dropped(rows):
+    rows = rows.assign(k=np.resize([1, 2, 4, 8], len(rows)))
+    smaller = rf.fit("y ~ g + C(k) + k:z", rows).without("C(k)")
+    same_numbers(smaller.means(), rf.fit("y ~ g + k:z", rows).means())
