@@ -29,7 +29,7 @@ from regformula.formula.terms import (
     walk,
 )
 from regformula.prepare.centring.glimpse import TakeGlimpse
-from regformula.prepare.centring.lost_means import find_lost_means
+from regformula.prepare.centring.lost_means import SpreadAsRead, find_lost_means
 from regformula.prepare.centring.raw_column import CentredColumns, raw_name
 from regformula.prepare.options import DataOptions, Options, group_factor
 from regformula.prepare.problem import Problem
@@ -142,4 +142,5 @@ def _descriptive_jobs(sample: Sample, models: Sequence[Model]) -> Iterator[Job[A
         if model.x is not None:
             yield MeasureSpread(model.raw_x.expression, model.groups)
         for name in filter(sample.is_numeric, model.formula.numeric_columns):
-            yield from (FindFewValues(name), MeasureSpread(Name(name)), TakeGlimpse(name))
+            yield from (FindFewValues(name), MeasureSpread(Name(name)))
+            yield from (TakeGlimpse(name), SpreadAsRead(name))

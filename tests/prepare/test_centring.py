@@ -4,7 +4,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import close, refused, same_numbers
+from helpers import close, refused, same_numbers, simulated
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -327,3 +327,23 @@ def test_x_c_beside_an_interaction(data):
     close(result.chosen.rss, rf.fit(result.chosen.formula.replace("x_c", "x"), data).rss)
     noise = rf.fit("w ~ g * z + x_c", data, alpha=1e-6)
     assert noise.chosen.formula == "w ~ 1"
+
+
+@pytest.mark.parametrize("name", ["x_c", "u"])
+@pytest.mark.parametrize("least", [-0.3, 0.5])
+@pytest.mark.parametrize("group", ["C(g)", "relevel(factor(g), ref='g01')"])
+@pytest.mark.parametrize("how", ["subset", "missing", "weights", "batches"])
+def test_a_centred_column_is_caught_however_many_rows_the_fit_leaves_out(name, least, group, how):
+    frame = simulated(0, least=40, most=60)
+    frame[name] = frame.x - frame.groupby("g").x.transform("mean")
+    frame, kept = frame.drop(columns="x"), frame[name] > least
+    data, options = {
+        "subset": (frame, {"subset": f"{name} > {least}"}),
+        "missing": (frame.assign(y=frame.y.where(kept)), {}),
+        "weights": (frame.assign(w=kept * 1.0), {"weights": "w"}),
+        "batches": (dd.from_pandas(frame.assign(y=frame.y.where(kept)), 4), {}),
+    }[how]
+    result = rf.fit(f"y ~ {group} * {name}", data, **options)
+    assert list(result.tests.index) == ["slopes"]
+    with refused("looks centred"):
+        result.gaps()

@@ -19,7 +19,7 @@ from regformula.engine.summary import Summary
 from regformula.errors import RegformulaError
 from regformula.formula.evaluate import ModelFrame, Recipe
 from regformula.formula.model import Model
-from regformula.formula.terms import Call, Factor, Name, as_groups, columns_of, quoted
+from regformula.formula.terms import Factor, Name, as_groups, columns_of, quoted
 from regformula.prepare.centring.glimpse import Glimpse, TakeGlimpse
 from regformula.prepare.centring.raw_column import raw_name
 
@@ -74,7 +74,7 @@ def _in_model(sample: Sample, summary: Summary, model: Model, table: Table) -> I
     suspects = model.formula.numeric_columns if groups else filter(raw_name, x)
     for column in filter(sample.is_numeric, suspects):
         glimpse = sample.run(TakeGlimpse(column))
-        if column in grouping or not glimpse.has_both_signs:
+        if column in grouping or not (glimpse.has_both_signs or _balanced_as_read(sample, column)):
             continue
         if not groups and raw_name(column) not in table.names:
             _refuse_pooling(sample, table, column)
@@ -83,6 +83,15 @@ def _in_model(sample: Sample, summary: Summary, model: Model, table: Table) -> I
         if named or len(sample.run(FindFewValues(column))) > _CODED_LEVELS:
             centred_in = (g for g in groups if _looks_centred(sample, summary, column, g))
             yield from (LostMeans(column, group) for group in centred_in)
+
+
+def _balanced_as_read(sample: Sample, column: str) -> bool:
+    """Whether rows were left out, and with them the column's mean is near zero."""
+    if not sample.source.dropped.notes() or not sample.run(TakeGlimpse(column)).deviation:
+        return False
+    spread = sample.run(SpreadAsRead(column))
+    low, high = spread.low[0], spread.high[0]
+    return bool(low < 0 < high and abs(spread.mean) < (high - low) / 4)
 
 
 def _looks_centred(sample: Sample, summary: Summary, column: str, group: Factor) -> bool:
@@ -96,13 +105,13 @@ def _looks_centred(sample: Sample, summary: Summary, column: str, group: Factor)
         counts, totals = summary.totals(group.expression, place)
     if raw_name(column) and not glimpse.last_digit and min(abs(totals)) < 1e-9 * glimpse.deviation:
         return True  # no row has been removed from that group
-    if (np.abs(totals) > np.maximum(counts / 2, _ROWS_REMOVED) * glimpse.deviation).any():
-        return False
-    tallies = [(counts, totals)]
-    plain = group.expression.args[0] if isinstance(group.expression, Call) else None
-    if isinstance(plain, Name) and sample.source.dropped.notes():
-        before = sample.run(_SpreadAsRead(column, plain.name))
+    tallies, sources = [(counts, totals)], columns_of(group.expression)
+    if len(sources) == 1 and _balanced_as_read(sample, column):
+        before = sample.run(SpreadAsRead(column, sources[0]))
         tallies.append((before.count, before.total))
+    near = (abs(t) <= np.maximum(n / 2, _ROWS_REMOVED) * glimpse.deviation for n, t in tallies)
+    if not any(map(np.all, near)):
+        return False
     if any(_are_zero(column, *tally, glimpse) for tally in tallies):
         return True
     # Removing rows moves the means of an x_c, so it is doubted unless it was centred overall.
@@ -110,22 +119,26 @@ def _looks_centred(sample: Sample, summary: Summary, column: str, group: Factor)
 
 
 @dataclass(frozen=True)
-class _SpreadAsRead:
+class SpreadAsRead:
     """The job of finding a column's spread by group, counting the rows that were left out."""
 
     column: str
-    group: str | None
+    group: str | None = None
     merge = staticmethod(Spread.merge)
 
     def of(self, frame: ModelFrame) -> Spread:
+        """Reduce one batch."""
         parts = []
         for columns in filter(None, (frame.batch.columns, frame.batch.left_out)):
             values = np.asarray(columns[self.column], dtype=float)
-            groups = columns[self.group] if self.group else np.zeros(len(values))
-            labels = Labels.of(groups)
-            known = np.isfinite(values) & (labels.codes >= 0)
-            parts.append(Spread.of(values[known], labels[known]))
-        return Spread.merge(parts)
+            known, labels = np.isfinite(values), None
+            if self.group is not None:
+                labels = Labels.of(columns[self.group])
+                known &= labels.codes >= 0
+            if known.any():
+                rows = slice(None) if known.all() else known
+                parts.append(Spread.of(values[rows], None if labels is None else labels[rows]))
+        return Spread.merge(parts or [Spread((), *np.empty((4, 0)))])
 
 
 def _are_zero(column: str, counts: Array, totals: Array, glimpse: Glimpse) -> bool:
@@ -152,7 +165,7 @@ def _only_overall(counts: Array, totals: Array, glimpse: Glimpse) -> bool:
 
 def _refuse_pooling(sample: Sample, table: Table, column: str) -> None:
     """Refuse one line through a column that is visibly centred within another column's groups."""
-    glimpse, overall = sample.run(TakeGlimpse(column)), sample.run(_SpreadAsRead(column, None))
+    glimpse, overall = sample.run(TakeGlimpse(column)), sample.run(SpreadAsRead(column))
     if not _are_zero(column, overall.count, overall.total, glimpse):
         return
     others = [name for name in table.names if name and table.names.count(name) == 1]
@@ -160,7 +173,7 @@ def _refuse_pooling(sample: Sample, table: Table, column: str) -> None:
     roles: dict[str, Role] = {column: "any", **dict.fromkeys(others, "labels")}
     request = Request(roles, spare=frozenset(others), missing=sample.source.request.missing)
     beside = Sample(Source(table, request), Recipe())
-    jobs = [_SpreadAsRead(column, name) for name in others]
+    jobs = [SpreadAsRead(column, name) for name in others]
     for name, job in zip(others, jobs, strict=True):
         spread = beside.run(job, jobs)
         are_groups = 1 < len(spread.levels) <= glimpse.total / 2
