@@ -26,7 +26,7 @@ def fit(
     alpha: float | None = None,
     error: str = "pair",
     weights: Any = None,
-    subset: str | None = None,
+    subset: Any = None,
     cov: str | None = None,
     x_means: Mapping[Any, float] | float | None = None,
     group: str | None = None,
@@ -54,8 +54,8 @@ def fit(
     weights : str or array, optional
         A column, an expression such as ``"1 / x^2"``, or a number for each row. Weights are
         inversely proportional to variance, and weight zero drops a row.
-    subset : str, optional
-        The rows to use, as a condition such as ``"age > 20 & sex == 'F'"``.
+    subset : str or array, optional
+        The rows to use: a condition such as ``"age > 20 & sex == 'F'"``, or a boolean for each row.
     cov : {"HC0", "HC1", "HC2", "HC3"}, optional
         Use robust standard errors and Wald F tests.
     x_means : dict or float, optional
@@ -110,7 +110,7 @@ def compare(
     error: str = "pair",
     alpha: float | None = None,
     weights: Any = None,
-    subset: str | None = None,
+    subset: Any = None,
     cov: str | None = None,
     group: str | None = None,
     functions: Mapping[str, Callable[..., Any]] | None = None,

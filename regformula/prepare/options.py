@@ -44,14 +44,13 @@ class DataOptions:
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     layout: Layout | None = None
     missing: Sequence[Any] | None = None
-    subset: str | None = None
+    subset: Any = None
 
     def __post_init__(self) -> None:
-        for option, what in (("group", "a name"), ("subset", 'a condition, such as "x > 0"')):
-            if not isinstance(value := getattr(self, option), str | None):
-                raise RegformulaError(
-                    f"{option}= must be {what}, as text, not {type(value).__name__}."
-                )
+        if not isinstance(self.group, str | None):
+            raise RegformulaError(
+                f"group= must be a name, as text, not {type(self.group).__name__}."
+            )
         functions = self.functions
         if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
             raise RegformulaError('functions= must map names to functions, as in {"logit": logit}.')

@@ -15,10 +15,16 @@ from regformula.data.series import Role
 from regformula.errors import RegformulaError
 from regformula.formula import transforms
 from regformula.formula.evaluate import ModelFrame, Recipe, learns
+from regformula.formula.functions import OWN
 from regformula.formula.parse import parse_expression
 from regformula.formula.terms import Call, Expression, Factor, Name, calls, columns_of, walk
 from regformula.prepare.options import DataOptions
 
+_FORMS = {
+    "weights": "weights= must be a column's name, an expression, or a number for each row.",
+    "subset": 'subset= must be a condition as text, like "x > 0", or true or false for each row.',
+}
+_IS_NA = "is.na"
 _WORD = re.compile(r"""'[^']*'|"[^"]*"|`([^`]+)`|([^\W\d][\w.]*+)(?!\s*\()""")
 
 
@@ -40,12 +46,14 @@ def with_selection(request: Request, given: DataOptions, columns: list[str]) -> 
         roles[weights], request = "any", replace(request, weights=weights)
     elif weights is not None:
         name = "the given weights" if "weights" in columns else "weights"
-        request = replace(request, weights=name, weigh=_GivenWeights(weights))
-    if given.subset is not None:
+        request = replace(request, weights=name, weigh=_EachRow("weights", weights))
+    if isinstance(given.subset, str):
         subset = Computed.of(given.subset, given.functions, columns)
         conditions = frozenset(subset.columns) - set(roles)
         roles |= {name: subset.role(name, roles) for name in subset.columns}
         request = replace(request, select=subset.selects, conditions=conditions)
+    elif given.subset is not None:
+        request = replace(request, select=_EachRow("subset", given.subset))
     return replace(request, roles=roles)
 
 
@@ -61,6 +69,7 @@ class Computed:
         cls, text: str, functions: Mapping[str, Callable[..., Any]], columns: list[str]
     ) -> "Computed":
         """Read the expression."""
+        functions = {**functions, _IS_NA: _refuse_is_na}
         factor = parse_expression(text, functions, columns)
         names = dict.fromkeys(walk(factor.expression), text)
         return cls(factor, Recipe(dict(functions), names=names))
@@ -94,6 +103,8 @@ class Computed:
                 return np.asarray(combine(self._truth(left, batch), self._truth(right, batch)))
             case Call("!", (inner,)):
                 return 1 - self._truth(inner, batch)
+            case Call(function, (Name(column),)) if function == OWN + _IS_NA:
+                return gaps_in(batch.columns[column]).astype(float)
         values, present = self._evaluate(condition, batch)
         if not np.isin(values, (0, 1)).all():
             raise RegformulaError(
@@ -125,28 +136,37 @@ class Computed:
         return transforms.learn(call, lambda work, _: work(*frame.arguments(call)))
 
 
-class _GivenWeights:
-    """An array of weights, with one for each row of the data."""
+def _refuse_is_na(*_: Any) -> None:
+    raise RegformulaError("is.na() takes one column, in subset=, and joins others by !, & or |.")
 
-    def __init__(self, weights: Any) -> None:
-        self._index = weights.index if isinstance(weights, pd.Series) else None
+
+class _EachRow:
+    """Weights, or a subset's true and false, given with a value for each row of the data."""
+
+    def __init__(self, option: str, values: Any) -> None:
+        self._option = option
+        self._index = values.index if isinstance(values, pd.Series) else None
         try:
-            self._values = pd.Series(weights).to_numpy(float, na_value=np.nan, copy=True)
+            series = pd.Series(values)
+            self._values = series.to_numpy(float, na_value=np.nan, copy=True)
         except (TypeError, ValueError) as error:
-            raise RegformulaError(
-                "weights= must be a column's name, an expression, or a number for each row."
-            ) from error
+            raise RegformulaError(_FORMS[option]) from error
+        if option == "subset":
+            if series.dtype.kind != "b":  # R would take numbers for positions
+                raise RegformulaError(_FORMS[option])
+            self._values = self._values == 1
 
     def __call__(self, batch: Batch) -> Array:
+        option = f"{self._option}="
         if batch.partial:
-            raise RegformulaError("For data that are read in batches, weights= must be a column.")
+            raise RegformulaError(f"For data that are read in batches, {option} must be a column.")
         if len(self._values) != len(batch):
             raise RegformulaError(
-                f"weights= has {len(self._values):,} values, and the data have {len(batch):,} rows."
+                f"{option} has {len(self._values):,} values, and the data have {len(batch):,} rows."
             )
         if self._index is not None and not self._index.equals(batch.rows.index):
             raise RegformulaError(
-                "weights= is a Series with another index than the data, so their rows may not "
+                f"{option} is a Series with another index than the data, so their rows may not "
                 "match. Make it a column of the data, or give its values."
             )
         return self._values

@@ -73,7 +73,9 @@ def test_weights_as_an_array_or_an_expression(data):
     ("options", "message"),
     [
         ({"subset": "x + 1"}, "must be a condition"),
-        ({"subset": [True, False]}, "as text"),
+        ({"subset": [True, False]}, "has 2 values"),
+        ({"subset": [1, 0]}, "true or false"),
+        ({"subset": "is.na(x) == 1"}, "joins others"),
         ({"subset": "q > 1"}, "no column 'q'"),
         ({"subset": "x > 99"}, "no complete rows.*subset="),
         ({"weights": "ww"}, "no column 'ww'"),
@@ -97,3 +99,11 @@ def test_what_needs_all_the_rows_is_refused_in_batches(data):
         rf.fit("y ~ x", lazy, weights=data.w.to_numpy())
     with refused("another index"):
         rf.fit("y ~ x", data, weights=data.w[::-1])
+
+
+def test_a_subset_may_ask_for_gaps_or_be_given_row_by_row(data):
+    data = data.assign(w=data.z.mask(data.index % 3 == 0), g=data.g.mask(data.index % 5 == 0))
+    wanted = data.w.notna() | data.g.isna()
+    expected = rf.fit("y ~ x", data[wanted]).coefficients
+    for subset in ("!is.na(w) | is.na(g)", wanted, wanted.tolist(), wanted.astype("boolean")):
+        same_numbers(rf.fit("y ~ x", data, subset=subset).coefficients, expected)
