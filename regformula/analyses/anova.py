@@ -161,6 +161,8 @@ def _notes(analysis: Analysis, model: Model, tests: Tests, kind: int) -> Iterato
             yield "no test: a column is centred within groups"
         elif test is None:
             yield "no test: the other terms already contain it"
+        elif _carries_constant(model, term, list(tests), kind):
+            yield "tests that all the levels are zero, not that they are equal"
         elif kind == 3 and crossed:
             yield f"tested {listed(dict.fromkeys(map(_where_zero, crossed)))}"
         elif lone_slopes(term) and any(factor.categorical for factor in term):
@@ -169,6 +171,16 @@ def _notes(analysis: Analysis, model: Model, tests: Tests, kind: int) -> Iterato
             yield f"not adjusted for {listed(dict.fromkeys(unadjusted))}"
         else:
             yield ""
+
+
+def _carries_constant(model: Model, term: Term, order: list[Term], kind: int) -> bool:
+    """Whether, with no intercept, a term of factors is tested against a model with no constant."""
+    if () in model.formula.terms or not all(factor.categorical for factor in term):
+        return False
+    larger = containing(model.formula)[term]
+    in_order = kind == 1 or (kind == 3 and larger)
+    given = order[: order.index(term)] if in_order else {*order} - {term, *larger}
+    return not model.keeping(given).formula.has_constant
 
 
 def _where_zero(factor: Factor) -> str:

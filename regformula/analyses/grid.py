@@ -24,6 +24,7 @@ from regformula.data.columns import Labels, RowNames
 from regformula.engine.sample import FindFewValues, MeasureSpread
 from regformula.errors import RegformulaError
 from regformula.formula.coding import Subterm
+from regformula.formula.derivatives import exact_derivative
 from regformula.formula.evaluate import ModelFrame, is_own
 from regformula.formula.terms import (
     Call,
@@ -138,6 +139,16 @@ class Grid:
         count = count_rows(values)
         if not self._inputs(expression, values):
             return np.tile(self._mean_over_rows(expression), (count, 1))
+        frame = self._frame(expression, values, count)
+        try:
+            if expression in self._levels:
+                return self._design.summary.codes(frame, expression)
+            return frame.numbers(expression)
+        except RegformulaError as error:
+            name = self._problem.recipe.name(expression)
+            raise RegformulaError(f"{name} has no value there. Choose others with at=.") from error
+
+    def _frame(self, expression: Expression, values: Settings, count: int) -> ModelFrame:
         known: dict[Expression, Array | Labels] = dict(values)
         for factor in self._levels.keys() & values.keys():
             known[factor] = Labels(values[factor], self._levels[factor])
@@ -148,14 +159,7 @@ class Grid:
                 known[column] = labels.decode().astype(float) if numeric else labels
         self._problem.learn([expression])
         rows = RowNames(pd.RangeIndex(count))
-        frame = ModelFrame(Batch({}, rows), self._problem.recipe).assuming(known)
-        try:
-            if expression in self._levels:
-                return self._design.summary.codes(frame, expression)
-            return frame.numbers(expression)
-        except RegformulaError as error:
-            name = self._problem.recipe.name(expression)
-            raise RegformulaError(f"{name} has no value there. Choose others with at=.") from error
+        return ModelFrame(Batch({}, rows), self._problem.recipe).assuming(known)
 
     @cached_property
     def _factor_of(self) -> dict[Name, Expression]:
@@ -255,12 +259,27 @@ class Grid:
         if expression == slope or slope not in self._inputs(expression, values):
             return np.full((count_rows(values), 1), float(expression == slope))
         x, spread = values[slope], self._problem.rows("A slope").run(MeasureSpread(slope))
-        scale = spread.high[0] - spread.low[0]
+        scale = np.full(len(x), spread.high[0] - spread.low[0])
         if spread.low[0] * spread.high[0] > 0:  # a log or a root changes fastest near zero
             scale = np.minimum(scale, np.abs(x) + (x == 0) * scale)
-        ends = [x + sign * 1e-5 * scale for sign in (-1, 1)]
-        low, high = (self.evaluate(expression, {**values, slope: end}) for end in ends)
-        return np.asarray((high - low).reshape(len(x), -1) / (ends[1] - ends[0])[:, None])
+        points = x + np.outer([-10, -1, 0, 1, 10], np.maximum(1e-5 * scale, np.spacing(abs(x))))
+        far_low, low, middle, high, far_high = (
+            self.evaluate(expression, {**values, slope: at}).reshape(len(x), -1).astype(float)
+            for at in points
+        )
+        step = points[3] - points[1]
+        exact = exact_derivative(self._frame(expression, values, len(x)), expression, slope, step)
+        if exact is not None:
+            return exact
+        # On a smooth curve, a step a tenth as long has a hundredth of the bend.
+        changes = [high + low - 2 * middle, far_high + far_low - 2 * middle, high - low]
+        bend, far_bend, rise = np.linalg.norm(changes, axis=2)
+        if (sharp := (bend > far_bend / 20) & (bend > rise / 100)).any():
+            raise RegformulaError(
+                f"{self._problem.recipe.name(expression)} has a step or a corner at "
+                f"{x[sharp][0]:g}, so it has no one slope there. Give at= a value on either side."
+            )
+        return np.asarray((high - low) / step[:, None])
 
     def _local(self, rows: Settings, count: int, slope: Expression | None) -> tuple[Array, Array]:
         """Give the groups that each row touches, and its weights on their own columns."""

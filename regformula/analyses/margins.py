@@ -67,7 +67,10 @@ class Margins:
             variables = self.grid.variables(term, self.rows)
             if self.slope is None or self.slope in variables:
                 involved += self.grid.variables((e for e in term if e != self.slope), self.rows)
-        return {v: self.grid.values(v) for v in dict.fromkeys(involved) if v not in self.rows}
+        nests = (nest for nest in self.grid.nests if not nest.reuses_labels)
+        fixed = {f for nest in nests if nest.factors[0] in self.rows for f in nest.factors}
+        fixed |= {*self.rows}
+        return {v: self.grid.values(v) for v in dict.fromkeys(involved) if v not in fixed}
 
     def interacting(self) -> Iterator[tuple[Expression, Expression]]:
         """Find each variable of `of` that interacts with one that is averaged over."""

@@ -14,7 +14,7 @@ from regformula.engine.rank import NEGLIGIBLE, Reduced
 from regformula.engine.variables import numeric_part
 from regformula.errors import counted, listed
 from regformula.formula.coding import Subterm
-from regformula.formula.terms import SPLINES, calls, term_name
+from regformula.formula.terms import SPLINES, calls, columns_of, term_name
 
 
 def find_obstacle(reduced: Reduced) -> str | None:
@@ -53,6 +53,14 @@ def _collinear(reduced: Reduced, vector: int, involved: list[Subterm]) -> str:
         names.append(design.slope.name)
     if design.group is not None and np.ptp(local, axis=0).max() > NEGLIGIBLE * np.abs(local).max():
         names.append(design.group.name)
+    factors = {member.factor for subterm in involved for member in subterm.factors}
+    factors |= {design.group} if design.group and design.group.name in names else set()
+    column, *more = columns_of(*(factor.expression for factor in factors))
+    if len(names) > 1 and not more:
+        remedy = f"Take one out or, if {column} is far from zero, centre it or use poly()."
+        if any(factor.categorical for factor in factors):
+            remedy = 'To test one against the other for lack of fit, use compare() or error="pure".'
+        return f"{listed(names)} overlap, to the digits stored, so cannot all be fitted. {remedy}"
     if len(names) > 1:
         return (
             f"{listed(names)} determine each other exactly, so their effects cannot be told apart. "

@@ -324,3 +324,41 @@ def test_means_ignore_a_factor_that_was_dropped(rows):
     rows = rows.assign(k=np.resize([1, 2, 4, 8], len(rows)))
     smaller = rf.fit("y ~ g + C(k) + k:z", rows).without("C(k)")
     same_numbers(smaller.means(), rf.fit("y ~ g + k:z", rows).means())
+
+
+@pytest.mark.parametrize("terms", ["t + I(t^2)", "poly(t, 2, raw=TRUE)", "t + I(t * t)"])
+def test_the_slope_of_a_curve_in_a_timestamp_keeps_its_digits(terms):
+    t = np.arange(0.0, 1800, 9)
+    y = 1 + t / 900 + (t / 1000) ** 2 + np.random.default_rng(0).normal(0, 0.1, len(t))
+    found = rf.fit(f"y ~ {terms}", {"t": t + 1.7e9, "y": y}).slopes(x="t")
+    coefficients, covariance = np.polyfit(t - t.mean(), y, 2, cov=True)
+    close(found[["estimate", "std_error"]], [[coefficients[1], covariance[1, 1] ** 0.5]], 1e-4)
+
+
+@pytest.mark.parametrize("term", ["floor(x)", "x + pmax(x - 10, 0)", "abs(x - 10)"])
+def test_there_is_no_slope_at_a_step_or_a_corner(term):
+    r = rf.fit(f"y ~ {term} + z + w", simulated(0))
+    with refused("a step or a corner at 10"):
+        r.slopes(x="x", at={"x": 10})
+    line = r.predict({"x": [10.2, 10.7], "z": [0, 0], "w": [0, 0]})["estimate"]
+    close(r.slopes(x="x", at={"x": 10.5})["estimate"], 2 * line.diff().iloc[1], atol=1e-8)
+
+
+@pytest.mark.parametrize("kind", [1, 2, 3])
+def test_a_factor_that_carries_the_constant_is_noted(kind):
+    notes = rf.fit("y ~ 0 + g + x + z", simulated(0)).anova(kind)["note"]
+    assert ["levels are zero" in note for note in notes] == [True, False, False, False]
+    assert "note" not in rf.fit("y ~ g + x + z", simulated(0)).anova(kind)
+
+
+def test_a_nested_level_is_not_averaged_over_its_nest():
+    frame = simulated(0, groups=4).assign(s=lambda d: d.g < "g02")
+    assert not {"averaged_over", "note"} & {*rf.fit("y ~ s / g + x + z", frame).means(of="g")}
+
+
+def test_terms_of_one_column_that_overlap_get_their_own_remedy():
+    frame = simulated(0).assign(dose=lambda d: d.index % 3, t=lambda d: 1.7e9 + d.x)
+    with refused("lack of fit"):
+        rf.fit("y ~ g + dose + factor(dose)", frame)
+    with refused("centre it"):
+        rf.fit("y ~ t + I(t^2)", frame)
