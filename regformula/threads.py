@@ -10,14 +10,17 @@ from contextlib import ContextDecorator
 from functools import cache
 from os import cpu_count
 from threading import Lock
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-_libraries = cache(ThreadpoolController)
+
+@cache
+def _libraries() -> list[Any]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
 class _SerialBlas(ContextDecorator):
@@ -28,14 +31,17 @@ class _SerialBlas(ContextDecorator):
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit = _libraries().limit(limits=1, user_api="blas")
+                self._usual = {library: library.num_threads for library in _libraries()}
+                for library in self._usual:
+                    library.set_num_threads(1)
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             if not self._users:
-                self._limit.restore_original_limits()
+                for library, threads in self._usual.items():
+                    library.set_num_threads(threads)
 
 
 serial_blas = _SerialBlas()
