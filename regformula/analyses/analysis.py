@@ -7,7 +7,6 @@ choice among them, and the parameters.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -222,8 +221,7 @@ class Analysis:
                 f"There is no test of {listed(untested)}: another factor is nested in it, or a "
                 "column is centred within it."
             )
-        groups = (factor for factor in formula.factors if factor.categorical)
-        if any(recognise(formula, group).group for group in islice(groups, 20)):
+        if any(recognise(formula, group).group for group in formula.categoricals[:20]):
             yield "More than one factor could be the group. To compare lines, name one with group=."
 
     def cautions(self) -> list[str]:

@@ -163,8 +163,8 @@ class Grid:
 
     @cached_property
     def _factor_of(self) -> dict[Name, Expression]:
-        """The model's factors whose levels are simply the values of a column."""
-        factors = (factor for factor in self._design.variables.factors if isinstance(factor, Call))
+        """The model's factors whose levels are simply the values of a column: the first of each."""
+        factors = (f for f in reversed(self._design.variables.factors) if isinstance(f, Call))
         return {factor.args[0]: factor for factor in factors if isinstance(factor.args[0], Name)}
 
     @cached_property
@@ -188,7 +188,8 @@ class Grid:
             if not follows or expression in self._factor_of.values():
                 return [expression]
             return self.variables(expression.args, given) or [expression]
-        computable = self._is_computable(expression, is_set)
+        by_level = not self._factor_of.keys().isdisjoint(columns)
+        computable = self._is_computable(expression, is_set or by_level)
         return self.variables(expression.args, given) if computable else []
 
     def _is_computable(self, call: Call, is_set: bool) -> bool:

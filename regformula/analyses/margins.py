@@ -209,6 +209,13 @@ class Margins:
         if isinstance(self.slope, Call) and self.slope not in (*settings, *self.given):
             settings[self.slope] = np.zeros(1)  # a slope per unit of a term is the same anywhere
         grid = Grid(self._problem, self._analysis.fit, settings | self.given)
+        for variable in asked & self._levels.keys():
+            inputs = Grid(self._problem, self._analysis.fit, {}).variables([variable], ())
+            if sources := [v for v in inputs if v in self._levels and v != variable]:
+                raise RegformulaError(
+                    f"{self.name(variable)} is computed from {self.name(sources[0])}, so it "
+                    "cannot be set on its own. Ask for that factor's levels instead."
+                )
         for factor in (*self._numeric, *self._model.formula.offsets):
             columns = [name for name in columns_of(factor.expression) if Name(name) in asked]
             if columns and not grid.variables([factor.expression], asked):

@@ -79,6 +79,7 @@ def _predictors(analysis: Analysis) -> list[Expression]:
 
 def _as_table(new: Any, expressions: list[Expression]) -> Any:
     """Take bare numbers for the values of the one predictor."""
+    new = new.item() if isinstance(new, np.ndarray) and not new.ndim else new
     listing = isinstance(new, list | tuple | range | np.ndarray | pd.Series)
     if not isinstance(new, Real) and not (listing and all(isinstance(v, Real) for v in new[:1])):
         return new

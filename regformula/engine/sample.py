@@ -114,7 +114,7 @@ class Sample:
 
     def learn(self, expressions: Iterable[Expression]) -> None:
         """Let every transform in these expressions see all the rows."""
-        for call in (part for whole in expressions for part in walk(whole)):
+        for call in walk(*expressions):
             if isinstance(call, Call) and learns(call) and call not in self.recipe.states:
                 with self.recipe.explaining(call):
                     self.recipe.states[call] = self._learn(call)

@@ -362,3 +362,17 @@ def test_terms_of_one_column_that_overlap_get_their_own_remedy():
         rf.fit("y ~ g + dose + factor(dose)", frame)
     with refused("centre it"):
         rf.fit("y ~ t + I(t^2)", frame)
+
+
+@pytest.mark.parametrize(
+    "terms", ["g + relevel(g, 'b'):z", "relevel(g, 'b'):z + g", "g + z + f(z, g)"]
+)
+def test_every_term_of_a_factor_follows_its_level(rows, terms):
+    result = rf.fit(f"y ~ {terms}", rows, functions={"f": lambda z, g: z * (g == "a")})
+    predicted = result.predict({"g": sorted(set(rows.g)), "z": rows.z.mean()})
+    close(result.means(of="g")["estimate"].sort_index(), predicted["estimate"])
+
+
+def test_a_factor_computed_from_another_cannot_be_set_alone(rows):
+    with refused("is computed from g"):
+        rf.fit("y ~ I(g == 'a') + g:z", rows).means(of="I(g == 'a')")
