@@ -19,9 +19,9 @@ from regformula.analyses.tables import NamedTest, lack_of_fit, models_table, tab
 from regformula.analyses.term_tests import (
     droppable,
     own_columns,
-    test_by_refitting,
-    test_shared,
-    test_terms,
+    refitted_test,
+    tests_of_rows,
+    tests_of_terms,
 )
 from regformula.arrays import Array
 from regformula.engine.sample import MeasureSpread
@@ -147,15 +147,15 @@ class Analysis:
 
     @cached_property
     def _term_tests(self) -> dict[Term, FTest | None]:
-        return test_terms(self.problem, self.model, droppable(self.model.formula))
+        return tests_of_terms(self.problem, self.model, droppable(self.model.formula))
 
     def overall_test(self) -> FTest | None:
         """Test all the terms at once."""
         design, model = self.fit.design, self.model
         plain = design.local and design.group is None and not self.fit.reduced.redundant
         if plain and own_columns(self.problem, model, self.fit):
-            return test_shared(self.fit, {(): (np.eye(design.width), 0)})[()]
-        return test_by_refitting(self.problem, model.baseline, model, model)
+            return tests_of_rows(self.fit, {(): (np.eye(design.width), 0)})[()]
+        return refitted_test(self.problem, model.baseline, model, model)
 
     @cached_property
     def eliminated(self) -> tuple[list[tuple[Term, float]], Model]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from regformula.analyses.analysis import Analysis
 from regformula.analyses.tables import table
-from regformula.analyses.term_tests import containing, test_by_refitting, test_shared, test_terms
+from regformula.analyses.term_tests import containing, refitted_test, tests_of_rows, tests_of_terms
 from regformula.engine.design import Design, coded
 from regformula.engine.rank import Reduced
 from regformula.errors import RegformulaError, listed
@@ -73,7 +73,7 @@ def _sequential(analysis: Analysis, model: Model, terms: list[Term]) -> Tests:
         if problem.withheld(larger, model) or problem.withheld(reduced, model):
             tests[term] = None
         elif problem.plain_fit(reduced).rank < problem.plain_fit(larger).rank:
-            tests[term] = test_by_refitting(problem, reduced, larger, model)
+            tests[term] = refitted_test(problem, reduced, larger, model)
     if start < len(terms):
         tests |= _by_effects(fit, terms[start:], [*first, *terms])
     return tests
@@ -89,12 +89,12 @@ def _by_effects(fit: LinearFit, terms: list[Term], order: list[Term]) -> Tests:
         [position.get(s.term, -1) for s in design.subterms], [s.width for s in design.subterms]
     )[fit.reduced.kept]
     rows = {term: fit.reduced.pooled[owners == i, :-1] for term, i in position.items()}
-    tests = test_shared(fit, {term: (own, 0) for term, own in rows.items() if len(own)})
+    tests = tests_of_rows(fit, {term: (own, 0) for term, own in rows.items() if len(own)})
     return {term: tests[term] for term in terms if term in tests}
 
 
 def _given_the_rest(analysis: Analysis, model: Model, terms: list[Term]) -> Tests:
-    return test_terms(analysis.problem, model, terms, submodel=analysis.submodel)
+    return tests_of_terms(analysis.problem, model, terms, submodel=analysis.submodel)
 
 
 def _given_everything(analysis: Analysis, model: Model, terms: list[Term]) -> Tests:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from regformula import limits
-from regformula.analyses.term_tests import containing, own_columns, test_terms
+from regformula.analyses.term_tests import containing, own_columns, tests_of_terms
 from regformula.arrays import Array
 from regformula.errors import RegformulaError
 from regformula.formula.model import Model, recognise
@@ -39,7 +39,7 @@ def eliminate(problem: Problem, model: Model) -> tuple[Dropped, Model]:
     current = model.without(*(term for term, _ in dropped)) if dropped else model
     while candidates := [term for term, first in _blockers(current.formula) if not first]:
         scratch = problem.scratch()
-        found = test_terms(scratch, current, candidates, problem.judge(current, model))
+        found = tests_of_terms(scratch, current, candidates, problem.judge(current, model))
         tests = {term: test for term, test in found.items() if test is not None}
         weakest = max(tests, key=lambda term: _weakness(tests[term]), default=None)
         if weakest is None or tests[weakest].rejects(problem.options.alpha):

@@ -9,7 +9,8 @@ from scipy import special
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
 from regformula.analyses.analysis import Analysis
-from regformula.analyses.diagnostics import LARGE_COOKS_DISTANCE, batch_diagnostics
+from regformula.analyses.cautions import LARGE_COOKS_DISTANCE
+from regformula.analyses.diagnostics import batch_diagnostics
 from regformula.analyses.lines import LineAnalysis
 from regformula.arrays import Array
 from regformula.formula.evaluate import ModelFrame

@@ -45,7 +45,7 @@ def own_columns(problem: Problem, model: Model, fit: LinearFit) -> dict[Term, Ar
     return {s.term: np.arange(at.start, at.stop) for s, at in places if s.term not in others}
 
 
-def test_terms(
+def tests_of_terms(
     problem: Problem,
     model: Model,
     terms: Sequence[Term],
@@ -64,11 +64,11 @@ def test_terms(
         rest = [t for t in model.formula.terms if t not in interactions[term]]
         pair = keep([t for t in rest if t != term]), keep(rest) if interactions[term] else model
         kept = problem if len(refitted) * fit.design.width < _WORTH_KEEPING else problem.scratch()
-        tests[term] = test_by_refitting(kept, *pair, judge or model)
+        tests[term] = refitted_test(kept, *pair, judge or model)
     for term in (term for term in terms if term not in tests):
         given = [columns[member] for member in interactions[term]]
         hypotheses[term] = (unit[np.concatenate([*given, columns[term]])], sum(map(len, given)))
-    tests |= test_shared(fit, hypotheses)
+    tests |= tests_of_rows(fit, hypotheses)
     return {term: tests[term] for term in terms}
 
 
@@ -82,7 +82,7 @@ def require_refits(terms: int, fit: LinearFit) -> None:
         )
 
 
-def test_shared(
+def tests_of_rows(
     fit: LinearFit, hypotheses: Mapping[Term, tuple[Array, int]]
 ) -> Mapping[Term, FTest]:
     """Test rows of weights on the shared columns, each set given some of its first rows."""
@@ -102,9 +102,7 @@ def test_shared(
     return tests
 
 
-def test_by_refitting(
-    problem: Problem, reduced: Model, larger: Model, judge: Model
-) -> FTest | None:
+def refitted_test(problem: Problem, reduced: Model, larger: Model, judge: Model) -> FTest | None:
     """Test one model against another, unless it is withheld, or is not a smaller part of it."""
     if problem.withheld(reduced, judge) or problem.obstacle(reduced):
         return None

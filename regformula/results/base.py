@@ -3,8 +3,8 @@
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from regformula.analyses import diagnostics
 from regformula.analyses.analysis import Analysis
+from regformula.analyses.cautions import cautions
 from regformula.report import wording
 from regformula.report.blocks import Picture
 from regformula.report.document import Document
@@ -60,7 +60,7 @@ class Shown(Immutable):
 
     @cached_property
     def _cautions(self) -> list[str]:
-        return diagnostics.cautions(self._analysis)
+        return cautions(self._analysis)
 
     def _document(self, account: wording.Account, picture: bool = True) -> Document:
         sample = self._analysis.problem.sample

@@ -1,4 +1,4 @@
-"""The one table of model families. Nothing else asks which family a model belongs to."""
+"""The one table of model families, from which each result gets its analysis and its wording."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
