@@ -12,24 +12,32 @@ from regformula.errors import RegformulaError
 
 if TYPE_CHECKING:
     from regformula.api import compare, example, fit
-    from regformula.coursework import from_summary
+    from regformula.coursework import complete, from_summary
     from regformula.report.document import Document
     from regformula.results import Comparison, FactorResult, LineResult, Result
+    from regformula.results.estimates import Estimates
 
 __version__ = "0.2.0"
 __all__ = [
     "Comparison",
     "Document",
+    "Estimates",
     "FactorResult",
     "LineResult",
     "RegformulaError",
     "Result",
     "compare",
+    "complete",
     "example",
     "fit",
     "from_summary",
 ]
-_HOMES = {"Document": "report.document", "from_summary": "coursework"}
+_HOMES = {
+    "Document": "report.document",
+    "Estimates": "results.estimates",
+    "complete": "coursework",
+    "from_summary": "coursework",
+}
 
 
 def __getattr__(name: str) -> Any:

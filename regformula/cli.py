@@ -64,10 +64,10 @@ _PATH = click.Path(path_type=Path)
 @click.option("--marks", type=_PATH, metavar="OUT.csv", help="Save the marks from --check.")
 @click.option(
     "--digits",
-    default=4,
-    show_default=True,
-    help="Significant digits that --check expects to be kept.",
+    type=int,
+    help="Significant digits that --check expects.  [default: as each sheet shows]",
 )
+@click.option("--student", metavar="COLUMN", help="The column of ids in the answers.")
 @click.option("--level", default=0.95, show_default=True, help="Confidence level.")
 @click.option("--alpha", type=float, help="Level for choosing a model.  [default: 1 - level]")
 @click.option(

@@ -42,7 +42,8 @@ class Outputs:
     report: Path | None
     answers: Path | None
     marks: Path | None
-    digits: int
+    digits: int | None
+    student: str | None
 
 
 def run(
@@ -59,14 +60,20 @@ def run(
     if outputs.anova:
         extra["anova"] = result.anova(outputs.anova)
         blocks += tables.anova(extra["anova"], outputs.anova)
-    if outputs.of or outputs.by or outputs.at is not None:
+    # Beside --check, --at is the point of the students' predictions, unless means are asked for.
+    point = outputs.at if outputs.answers and not (outputs.of or outputs.by) else None
+    if outputs.of or outputs.by or outputs.at is not point:
         for name, method in (("means", result.means), ("gaps", result.gaps)):
             extra[name] = method(outputs.at, of=outputs.of, by=outputs.by)
             blocks.append(Heading(name.capitalize()))
             blocks += tables.estimates(extra[name], options["level"], tested=name == "gaps")
     if outputs.answers:
-        extra["marks"] = result.mark(outputs.answers, outputs.digits)
-        blocks += marks_overview(extra["marks"])
+        contrast = outputs.contrasts[0] if len(outputs.contrasts) == 1 else None
+        extra["marks"] = marks = result.mark(
+            outputs.answers, outputs.digits, student=outputs.student, at=point, contrast=contrast
+        )
+        extra["slips"] = marks.slips
+        blocks += marks_overview(marks)
     if outputs.steps and outputs.as_json:
         extra["quantities"] = result.quantities.to_frame()
     files: dict[Path, bytes] = {}

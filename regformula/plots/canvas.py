@@ -106,6 +106,10 @@ def date_ticks(ax: Axes, dates: bool) -> None:
 def note_sample(ax: Axes, drawn: int, total: int) -> None:
     """Say so when only some of the rows are drawn."""
     if drawn < total:
-        words = f"{drawn:,} of {total:,} rows: a random sample and the extremes"
-        style: dict[str, Any] = {"ha": "right", "va": "bottom", "size": "x-small", "color": GREY}
-        ax.text(0.99, 0.01, words, transform=ax.transAxes, **style)
+        note(ax, f"{drawn:,} of {total:,} rows: a random sample and the extremes")
+
+
+def note(ax: Axes, words: str) -> None:
+    """Write a small remark in the corner."""
+    place: dict[str, Any] = {"transform": ax.transAxes, "ha": "right", "va": "bottom"}
+    ax.text(0.99, 0.01, words, fontsize="x-small", color=GREY, **place)

@@ -11,6 +11,7 @@ from regformula.analyses.lines import LineAnalysis
 from regformula.analyses.pairs import Pairs, find_level
 from regformula.analyses.points import line_points
 from regformula.analyses.regions import band_multiplier, pairs_of_lines, regions
+from regformula.arrays import Array
 from regformula.data.columns import DATE
 from regformula.errors import RegformulaError, percent
 from regformula.formula.model import SINGLE
@@ -21,17 +22,35 @@ from regformula.report.numbers import beside, number
 _GRID = 60
 
 
-def plot_lines(line: LineAnalysis, ax: Any) -> Axes:
+def plot_lines(line: LineAnalysis, ax: Any, bands: bool = True) -> Axes:
     """Draw each group's points, line and confidence band."""
-    points = line_points(line)
+    points = _points(line)
     (axes,) = canvas.panels(ax, 1)
-    bands = len(line.sums.levels) <= len(canvas.COLOURS) and not line.fit.exact
+    bands = bands and len(line.sums.levels) <= len(canvas.COLOURS) and not line.fit.exact
     title = (
         line.model.kind.capitalize()
         + f", with {percent(line.options.level)} confidence bands" * bands
     )
-    _draw(line, axes, points, title, equations=True)
+    _draw(line, axes, points, title, equations=True, bands=bands)
     return axes
+
+
+def _points(line: LineAnalysis) -> pd.DataFrame:
+    """Give the rows to draw, or from sums alone, each group's point of means."""
+    if line.spread is not None:
+        return line_points(line)
+    sums = line.sums
+    means = {"x": sums.x_origin + sums.x_mean, "y": sums.y_origin + sums.y_mean}
+    return pd.DataFrame(means | {"group": np.arange(len(sums.levels))})
+
+
+def _ranges(line: LineAnalysis) -> Array:
+    """Give the ends of each group's x. From sums, they are those of an even spread."""
+    if line.spread is not None:
+        return np.column_stack([line.spread.low, line.spread.high])
+    sums = line.sums
+    reach = sums.root_sxx * np.sqrt(3 / sums.n)
+    return np.asarray(sums.x_origin + sums.x_mean[:, None] + np.outer(reach, [-1, 1]))
 
 
 def plot_models(line: LineAnalysis, given: Any) -> list[Axes]:
@@ -41,7 +60,7 @@ def plot_models(line: LineAnalysis, given: Any) -> list[Axes]:
             "A single line with no group has no other models to draw. Use plot()."
         )
     members = [line.member(kind) for kind in line.models]
-    points = line_points(members[0])
+    points = _points(members[0])
     axes = canvas.panels(given, len(members), share=True)
     for member, ax in zip(members, axes, strict=True):
         kind, fit = member.model.kind, member.fit
@@ -63,16 +82,12 @@ def _draw(
     title: str,
     equations: bool,
     with_legend: bool = True,
+    bands: bool = True,
 ) -> None:
-    sums, spread, one = line.sums, line.spread, line.model.kind == SINGLE
-    assert spread is not None
+    sums, one, ends = line.sums, line.model.kind == SINGLE, _ranges(line)
     count, response = len(sums.levels), line.model.formula.response.title
     palette = canvas.colours(count)
-    ends = (
-        np.array([[spread.low.min(), spread.high.max()]])
-        if one
-        else np.column_stack([spread.low, spread.high])
-    )
+    ends = np.array([[ends.min(), ends.max()]]) if one else ends
     handles: list[Any] = []
     if count > len(canvas.COLOURS):
         title += f" ({count:,} groups)"
@@ -108,7 +123,7 @@ def _draw(
             )
         )
     else:
-        critical = line.fit.critical(line.options.level)
+        critical = line.fit.critical(line.options.level) if bands else np.nan
         for group, (centred, plain) in enumerate(line_equations(line, len(ends), 4)):
             x, colour = (
                 np.linspace(ends[group, 0], ends[group, 1], _GRID),
@@ -140,7 +155,10 @@ def _draw(
             ax, handles, labels, "upper left" if rising else "upper right", line.group_name
         )
     canvas.label(ax, title, line.x.title, response + " (adjusted)" * bool(line.model.nuisance))
-    canvas.note_sample(ax, len(points), line.fit.n)
+    if line.spread is None:
+        canvas.note(ax, "From sums: the points are means, and the range of x is estimated")
+    else:
+        canvas.note_sample(ax, len(points), line.fit.n)
     _date_ticks(line, ax)
 
 

@@ -46,7 +46,7 @@ class Shown(Immutable):
 
     def report(self) -> Document:
         """Give the printed analysis as a document, which can be saved in several formats."""
-        return self._document(self._family.describe(self._analysis))
+        return self._document(self._account())
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the model over the points, and return the Axes.
@@ -61,6 +61,9 @@ class Shown(Immutable):
     @cached_property
     def _cautions(self) -> list[str]:
         return cautions(self._analysis)
+
+    def _account(self) -> wording.Account:
+        return self._family.describe(self._analysis)
 
     def _document(self, account: wording.Account, picture: bool = True) -> Document:
         sample = self._analysis.problem.sample
@@ -83,4 +86,4 @@ class Shown(Immutable):
         return self.report().to_text()
 
     def _repr_html_(self) -> str:
-        return self._document(self._family.describe(self._analysis), picture=False)._repr_html_()
+        return self._document(self._account(), picture=False)._repr_html_()

@@ -23,9 +23,10 @@ from regformula.report.wording import Account
 from regformula.results.factors import FactorResult
 from regformula.results.lines import LineResult
 from regformula.results.result import Result
+from regformula.working.base import Working
 from regformula.working.factors import two_factor_working
-from regformula.working.general import Working, general_working
 from regformula.working.lines import lines_working
+from regformula.working.one_way import general_working
 
 
 class Family(NamedTuple):

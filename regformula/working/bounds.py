@@ -5,7 +5,7 @@ carries the same unknowns both times, errors that cancel in the algebra cancel h
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from math import floor, inf, isfinite, log10, nan, sqrt
 
@@ -21,6 +21,11 @@ class Bounded:
     def radius(self) -> float:
         """The farthest that the errors can take it from its value."""
         return sum(map(abs, self.errors.values()))
+
+    @staticmethod
+    def spanning(values: Collection[float]) -> "Bounded":
+        """Build a value that may be anywhere from the least of some numbers to the greatest."""
+        return Bounded((min(values) + max(values)) / 2).widened((max(values) - min(values)) / 2)
 
     def widened(self, error: float) -> "Bounded":
         """Add a new, independent error."""
@@ -63,9 +68,11 @@ class Bounded:
         return self * inverse.widened(curvature)
 
     def sqrt(self) -> "Bounded":
-        """Take the square root."""
+        """Take the square root. A student whom a slip has left with a minus sign drops it."""
+        if self.value < 0:
+            return (Bounded(0.0) - self).sqrt()
         if not self.value > 0:
-            return Bounded(0.0 if self.value == 0 else nan)
+            return self if self.value == 0 else Bounded(nan)
         root, radius = sqrt(self.value), self.radius
         curvature = abs(root - sqrt(max(self.value - radius, 0)) - radius / (2 * root))
         return self.linear(root, [(0.5 / root, self)]).widened(curvature)

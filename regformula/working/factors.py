@@ -1,14 +1,17 @@
 """The hand formulas for the two-factor model."""
 
-import decimal
 import operator
-from decimal import Decimal
-from functools import partial
+from collections.abc import Iterator
+from decimal import Decimal, localcontext
 
 from regformula.analyses.factors import TwoFactorAnalysis
-from regformula.working.critical import add_df_slips, define_f, define_t
+from regformula.arrays import Array
+from regformula.report.blocks import Block
+from regformula.working import formulas
+from regformula.working.base import Working
 from regformula.working.factors_steps import two_factor_steps
-from regformula.working.general import Working, general_working, hand_formulas_fail
+from regformula.working.formulas import Parts, combination
+from regformula.working.general import MatrixWorking, hand_formulas_fail
 from regformula.working.graph import PRECISE, Graph, unless_noise
 
 _VARIABLES = {"1": "x1bar", "2": "x2bar", "y": "ybar"}
@@ -18,54 +21,123 @@ _EACH_WITH_OTHER = (("1", "2"), ("2", "1"))
 
 def two_factor_working(analysis: TwoFactorAnalysis) -> Working:
     """Build the working for y ~ x1 + x2."""
-    if hand_formulas_fail(analysis):
-        return general_working(analysis)
-    graph = Graph()
-    _sums(graph, analysis)
-    _estimates(graph)
-    _tests(graph, analysis)
-    return Working(graph, partial(two_factor_steps, analysis, graph))
+    reason = hand_formulas_fail(analysis)
+    return MatrixWorking(analysis, reason) if reason else TwoFactorWorking(analysis)
 
 
-def _sums(graph: Graph, analysis: TwoFactorAnalysis) -> None:
-    means, factor = analysis.centred
-    graph.give("n", "n", analysis.fit.n, whole=True)
-    rows = factor[:2] if analysis.fit.exact else factor
-    columns = {
-        v: [Decimal(value) for value in column]
-        for v, column in zip(_VARIABLES, rows.T, strict=True)
-    }
-    with decimal.localcontext(PRECISE):
-        sums = {
-            pair: sum(map(operator.mul, columns[pair[0]], columns[pair[1]]), Decimal(0))
-            for pair in _PAIRS
+class TwoFactorWorking(Working):
+    """Everything follows from the means and the six centred sums."""
+
+    analysis: TwoFactorAnalysis
+
+    def __init__(self, analysis: TwoFactorAnalysis) -> None:
+        super().__init__(analysis)
+        self.parameters = ("beta0", "beta1", "beta2")
+        self._sums()
+        _estimates(self.graph)
+        self._tests()
+
+    def steps(self) -> Iterator[Block]:
+        """Work from the sums to the choice among the four models."""
+        return two_factor_steps(self.analysis, self)
+
+    def combine(self, graph: Graph, weights: Array) -> tuple[str, str]:
+        """Measure the weights from the point of means, by d1 and d2, where b has a constant."""
+        constant, first, second = weights.tolist()
+        estimate = combination(weights, self.parameters)
+        if not constant:
+            products = [first**2, -2 * first * second, second**2]
+            return estimate, f"({combination(products, ['S22', 'S12', 'S11'])}) / D"
+        d1, d2 = ("d3", "d4") if "d1" in graph else ("d1", "d2")
+        graph.define(d1, combination([first, -constant], ["", "x1bar"]))
+        graph.define(d2, combination([second, -constant], ["", "x2bar"]))
+        return estimate, self._factor(constant, d1, d2)
+
+    def _factor(self, constant: float, a: str, b: str) -> str:
+        spread = f"S22 * {a} ** 2 - 2 * S12 * {a} * {b} + S11 * {b} ** 2"
+        return f"{constant**2:.15g} / {self._w} + ({spread}) / D"
+
+    def _sums(self) -> None:
+        graph, analysis = self.graph, self.analysis
+        means, factor = analysis.centred
+        graph.give("n", analysis.fit.n, whole=True)
+        self._w = self.give_weight("w", analysis.total_weight, "n")
+        rows = factor[:2] if analysis.fit.exact else factor
+        columns = {
+            v: [Decimal(value) for value in column]
+            for v, column in zip(_VARIABLES, rows.T, strict=True)
         }
-        symbols = ("X}_{1", "X}_{2", "Y")
-        for (v, name), symbol, mean in zip(_VARIABLES.items(), symbols, means, strict=True):
-            square = sums[v * 2] / Decimal(analysis.total_weight)
-            graph.give(name, rf"\bar{{{symbol}}}", unless_noise(Decimal(mean), square))
-        for (a, b), total in zip(map(tuple, sums), sums.values(), strict=True):
-            graph.give(f"S{a}{b}", f"S_{{{a}{b}}}", unless_noise(total, sums[a * 2] * sums[b * 2]))
-    weight = repr(analysis.total_weight)
-    graph.slip(
-        "uncentred sums were used; take squares and products about the means",
-        **{f"S{p}": f"S{p} + {weight} * {_VARIABLES[p[0]]} * {_VARIABLES[p[1]]}" for p in _PAIRS},
-    )
-    for pair in ("12", "1y", "2y"):
-        spreads = f"S{pair[0] * 2} * S{pair[1] * 2}"
-        graph.define(f"r{pair}", f"r_{{{pair}}}", f"S{pair} / sqrt({spreads})")
-        graph.slip(
-            "the square root was left out of the correlation",
-            **{f"r{pair}": f"S{pair} / ({spreads})"},
-        )
+        with localcontext(PRECISE):
+            sums = {
+                pair: sum(map(operator.mul, columns[pair[0]], columns[pair[1]]), Decimal(0))
+                for pair in _PAIRS
+            }
+            for (v, name), mean in zip(_VARIABLES.items(), means, strict=True):
+                square = sums[v * 2] / Decimal(analysis.total_weight)
+                graph.give(name, unless_noise(Decimal(mean), square))
+            for (a, b), total in zip(map(tuple, sums), sums.values(), strict=True):
+                graph.give(f"S{a}{b}", unless_noise(total, sums[a * 2] * sums[b * 2]))
+        of_means = {f"S{p}": (_VARIABLES[p[0]], _VARIABLES[p[1]]) for p in _PAIRS}
+        formulas.add_shortcuts(graph, self._w, of_means)
+        uncentred = {name: f"{name} + {self._w} * {a} * {b}" for name, (a, b) in of_means.items()}
+        graph.slip(formulas.UNCENTRED, **uncentred)
+        for pair in ("12", "1y", "2y"):
+            spreads = f"S{pair[0] * 2} * S{pair[1] * 2}"
+            graph.define(f"r{pair}", f"S{pair} / sqrt({spreads})")
+            graph.slip(
+                "the square root was left out of the correlation",
+                **{f"r{pair}": f"S{pair} / ({spreads})"},
+            )
+
+    def _tests(self) -> None:
+        graph, options, explained = self.graph, self.options, "beta1 * S1y + beta2 * S2y"
+        graph.define("RSS", "Syy - beta1 * S1y - beta2 * S2y")
+        graph.route(RSS=f"Syy - ({explained})")
+        graph.slip(formulas.EXPLAINED_FOR_RESIDUAL, RSS=explained)
+        graph.define("df", "n - 3", whole=True)
+        formulas.add_error(graph, options.level)
+        graph.define("SST", "Syy")
+        graph.give("df_model", 2, whole=True)
+        graph.define("df_total", "n - 1", whole=True)
+        formulas.add_anova(graph, options.alpha)
+        graph.route(SSR=explained)
+        graph.define("beta0_factor", self._factor(1, "x1bar", "x2bar"))
+        self.test("beta0", "beta0_factor", Parts.of("beta0", 0))
+        for j, k in _EACH_WITH_OTHER:
+            self.test(f"beta{j}", f"S{k}{k} / D", Parts.of(f"beta{j}", int(j)))
+            graph.define(f"F{j}", f"(RSS{k}_alone - RSS) / s2")
+            graph.route(**{f"F{j}": f"t{j} ** 2"})
+            for name, explanation, formula in (
+                (
+                    "se",
+                    "the one-factor standard error was used, which ignores collinearity",
+                    f"sqrt(s2 / S{j}{j})",
+                ),
+                ("se", "S11 and S22 were swapped in the standard error", f"sqrt(s2 * S{j}{j} / D)"),
+                (
+                    "F",
+                    "the factor was tested alone, not given the other",
+                    f"(Syy - RSS{j}_alone) / (RSS{j}_alone / (n - 2))",
+                ),
+                (
+                    "F",
+                    "the wrong one-factor model was taken as the reduced one",
+                    f"(RSS{j}_alone - RSS) / s2",
+                ),
+            ):
+                graph.slip(explanation, **{name + j: formula})
+        formulas.add_f_critical(graph, "F_partial_crit", "1", "df", options.alpha)
+        graph.define("VIF", "1 / (1 - r12 ** 2)")
+        graph.route(VIF="S11 * S22 / D")
+        formulas.add_df_slips(graph, "df", "n", 3)
 
 
 def _estimates(graph: Graph) -> None:
-    graph.define("D", "D", "S11 * S22 - S12 ** 2")
+    graph.define("D", "S11 * S22 - S12 ** 2")
     graph.slip("S12² was left out of D", D="S11 * S22")
     graph.slip("S12 was not squared in D", D="S11 * S22 - S12")
     for j, k in _EACH_WITH_OTHER:
-        graph.define(f"beta{j}", rf"\hat{{\beta}}_{{{j}}}", f"(S{k}{k} * S{j}y - S12 * S{k}y) / D")
+        graph.define(f"beta{j}", f"(S{k}{k} * S{j}y - S12 * S{k}y) / D")
         graph.slip(
             "the two products in the slope were added, not subtracted",
             **{f"beta{j}": f"(S{k}{k} * S{j}y + S12 * S{k}y) / D"},
@@ -76,63 +148,20 @@ def _estimates(graph: Graph) -> None:
     )
     for chosen in ("12", "1", "2"):
         graph.slip(alone, **{f"beta{j}": f"S{j}y / S{j}{j}" for j in chosen})
-    graph.define("beta0", r"\hat{\beta}_{0}", "ybar - beta1 * x1bar - beta2 * x2bar")
+    graph.define("beta0", "ybar - beta1 * x1bar - beta2 * x2bar")
     graph.slip(
         "the contributions were added to the mean, not subtracted",
         beta0="ybar + beta1 * x1bar + beta2 * x2bar",
     )
     for j in "12":
-        graph.define(f"contribution{j}", f"C_{{{j}}}", f"beta{j} * x{j}bar")
+        graph.define(f"contribution{j}", f"beta{j} * x{j}bar")
     for j, k in _EACH_WITH_OTHER:
-        graph.define(f"slope{j}_alone", f"b_{{{j}}}", f"S{j}y / S{j}{j}")
-        graph.define(f"intercept{j}_alone", f"a_{{{j}}}", f"ybar - slope{j}_alone * x{j}bar")
-        graph.define(f"RSS{j}_alone", rf"\mathrm{{RSS}}_{{{j}}}", f"Syy - S{j}y ** 2 / S{j}{j}")
-        graph.define(f"slope{j}_floating", f"b_{{{j}}}", f"beta{j} + beta{k} * S12 / S{j}{j}")
+        graph.define(f"slope{j}_alone", f"S{j}y / S{j}{j}")
+        graph.define(f"intercept{j}_alone", f"ybar - slope{j}_alone * x{j}bar")
+        graph.define(f"RSS{j}_alone", f"Syy - S{j}y ** 2 / S{j}{j}")
+        graph.define(f"slope{j}_floating", f"beta{j} + beta{k} * S12 / S{j}{j}")
         graph.slip(
             "the partial slope was used for the one-factor slope", **{f"slope{j}_alone": f"beta{j}"}
         )
-    graph.routes.append({f"RSS{j}_alone": f"Syy - slope{j}_alone * S{j}y" for j in "12"})
-
-
-def _tests(graph: Graph, analysis: TwoFactorAnalysis) -> None:
-    options = analysis.options
-    graph.define("RSS", r"\mathrm{RSS}", "Syy - beta1 * S1y - beta2 * S2y")
-    graph.slip(
-        "the regression sum of squares was used in place of the residual one",
-        RSS="beta1 * S1y + beta2 * S2y",
-    )
-    graph.define("df", r"\nu", "n - 3", whole=True)
-    graph.define("s2", "s^{2}", "RSS / df")
-    graph.slip("the value of s was given where its square is wanted", s2="sqrt(RSS / df)")
-    graph.define("F", "F", "(Syy - RSS) / 2 / s2")
-    graph.slip("the regression sum of squares was not divided by its 2 df", F="(Syy - RSS) / s2")
-    define_f(graph, "F_crit", 2, "df", options.alpha)
-    for j, k in _EACH_WITH_OTHER:
-        graph.define(f"F{j}", f"F_{{{j}}}", f"(RSS{k}_alone - RSS) / s2")
-        graph.slip(
-            "the factor was tested alone, not given the other",
-            **{f"F{j}": f"(Syy - RSS{j}_alone) / (RSS{j}_alone / (n - 2))"},
-        )
-        graph.slip(
-            "the wrong one-factor model was taken as the reduced one",
-            **{f"F{j}": f"(RSS{j}_alone - RSS) / s2"},
-        )
-    define_f(graph, "F_partial_crit", 1, "df", options.alpha)
-    define_t(graph, "t_crit", "df", options.level)
-    for j, k in _EACH_WITH_OTHER:
-        graph.define(f"se{j}", rf"\mathrm{{se}}(\hat{{\beta}}_{{{j}}})", f"sqrt(s2 * S{k}{k} / D)")
-        graph.define(f"t{j}", f"t_{{{j}}}", f"beta{j} / se{j}")
-        graph.slip(
-            "the square root was left out of the standard error", **{f"se{j}": f"s2 * S{k}{k} / D"}
-        )
-        graph.slip(
-            "the one-factor standard error was used, which ignores collinearity",
-            **{f"se{j}": f"sqrt(s2 / S{j}{j})"},
-        )
-        graph.slip(
-            "S11 and S22 were swapped in the standard error",
-            **{f"se{j}": f"sqrt(s2 * S{j}{j} / D)"},
-        )
-    graph.routes.append({f"F{j}": f"t{j} ** 2" for j in "12"})
-    graph.define("VIF", r"\mathrm{VIF}", "1 / (1 - r12 ** 2)")
-    add_df_slips(graph, "df", "n", 3)
+    graph.route(**{f"RSS{j}_alone": f"Syy - slope{j}_alone * S{j}y" for j in "12"})
+    graph.route(beta2="(S2y - S12 * beta1) / S22")

@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import special
 
 from regformula.analyses.factors import TwoFactorAnalysis
-from regformula.errors import percent
-from regformula.report.blocks import Block, Equations, Heading, Math, Matrices, Paragraph, Table
-from regformula.report.numbers import number, p_value
+from regformula.report.blocks import Block, Equations, Heading, Math, Matrices, Paragraph
+from regformula.report.numbers import number
 from regformula.report.terms import four_models, null_hypothesis
+from regformula.working import shared_steps
+from regformula.working.base import Working
 from regformula.working.graph import Graph
-from regformula.working.typeset import derivation, matrix, symbol, value
+from regformula.working.typeset import chain, derivation, matrix, symbol
 
 
-def two_factor_steps(analysis: TwoFactorAnalysis, graph: Graph) -> Iterator[Block]:
+def two_factor_steps(analysis: TwoFactorAnalysis, working: Working) -> Iterator[Block]:
     """Work from the sums to the choice among the four models."""
+    graph = working.graph
     yield from _estimates(analysis, graph)
     yield Heading("Why a one-factor slope differs")
     yield Paragraph("Fitted alone, each factor has its own slope and intercept.")
@@ -25,27 +26,26 @@ def two_factor_steps(analysis: TwoFactorAnalysis, graph: Graph) -> Iterator[Bloc
         "one and brings its own effect along. The two slopes agree only if that extra term is "
         "zero."
     )
-    floating = derivation(graph, "slope1_floating", "slope2_floating").chains
-    yield Equations(
-        [[symbol(graph, f"slope{j}_alone"), *chain[1:]] for j, chain in enumerate(floating, 1)]
-    )
+    floating = {f"slope{j}_alone": graph.quantities[f"slope{j}_floating"].formula for j in "12"}
+    yield Equations([chain(graph, name, formula) for name, formula in floating.items()])
     yield Heading("The four models")
     yield Paragraph(
         "The mean alone leaves ",
-        symbol(graph, "Syy"),
+        symbol("Syy"),
         " unexplained. Each factor takes a share of it.",
     )
-    yield derivation(graph, "RSS1_alone", "RSS2_alone", "RSS", "df", "s2")
+    yield derivation(graph, "RSS1_alone", "RSS2_alone", "RSS", "df", "s2", "s")
     yield four_models(analysis)
-    if not analysis.fit.exact:
-        yield from _tests(analysis, graph)
+    yield from _tests(analysis, working)
     yield Heading("Collinearity")
     yield derivation(graph, "VIF")
     yield Paragraph(
-        f"The variance of each slope is {number(graph.values['VIF'], 4)} times what it would be "
+        f"The variance of each slope is {number(graph['VIF'], 4)} times what it would be "
         "if the factors were uncorrelated. Above about 10, their separate effects are hard to "
         "tell apart."
     )
+    yield Heading("The same fit in matrix form")
+    yield from shared_steps.normal_equations(working.equations, "RSS")
 
 
 def _estimates(analysis: TwoFactorAnalysis, graph: Graph) -> Iterator[Block]:
@@ -66,12 +66,8 @@ def _estimates(analysis: TwoFactorAnalysis, graph: Graph) -> Iterator[Block]:
         product,
         ". Each mean and sum is weighted." if analysis.problem.weights else ".",
     )
-    for names in (("n", "x1bar", "x2bar", "ybar"), ("S11", "S12", "S22", "S1y", "S2y", "Syy")):
-        yield Table(
-            [symbol(graph, name) for name in names],
-            [[value(graph, name).text for name in names]],
-            "r" * len(names),
-        )
+    yield shared_steps.value_table(graph, "n", "w", "x1bar", "x2bar", "ybar")
+    yield shared_steps.value_table(graph, "S11", "S12", "S22", "S1y", "S2y", "Syy")
     yield Paragraph(
         "The correlations show how each factor moves with the response, and with the other factor."
     )
@@ -81,15 +77,11 @@ def _estimates(analysis: TwoFactorAnalysis, graph: Graph) -> Iterator[Block]:
     yield Paragraph(
         "About the means, the intercept drops out and two equations are left: ", equations, "."
     )
-    sums = graph.values
+    sums = np.array(
+        [[graph[name] for name in row] for row in (("S11", "S12", "S1y"), ("S12", "S22", "S2y"))]
+    )
     yield Matrices(
-        [
-            (
-                Math("S", "S"),
-                matrix(np.array([[sums["S11"], sums["S12"]], [sums["S12"], sums["S22"]]])),
-            ),
-            (Math("Sy", "S_{y}"), matrix(np.array([sums["S1y"], sums["S2y"]]))),
-        ]
+        [(Math("S", "S"), matrix(sums[:, :2])), (Math("Sy", "S_{y}"), matrix(sums[:, 2]))]
     )
     yield Paragraph(
         "Solve them with the determinant D. The plane passes through the point of means, which "
@@ -103,49 +95,26 @@ def _estimates(analysis: TwoFactorAnalysis, graph: Graph) -> Iterator[Block]:
     yield derivation(graph, "contribution1", "contribution2")
 
 
-def _tests(analysis: TwoFactorAnalysis, graph: Graph) -> Iterator[Block]:
-    sums, alpha = graph.values, analysis.options.alpha
-    yield Heading("The overall F test")
+def _tests(analysis: TwoFactorAnalysis, working: Working) -> Iterator[Block]:
+    graph, alpha = working.graph, analysis.options.alpha
+    yield Heading("The ANOVA table")
     yield Paragraph("Do the two factors together explain more than chance would?")
-    yield derivation(graph, "F", "F_crit")
-    overall, df = analysis.tests["overall"].test, analysis.fit.df_resid
-    residual = ["Residual", str(df), number(sums["RSS"], 7), number(sums["s2"], 6), "", "", ""]
-    header = ["Source", "df", "Sum of squares", "Mean square", "F", f"{percent(alpha)} point", "p"]
-
-    def row(source: str, name: str) -> list[str]:
-        test = analysis.tests[name].test
-        critical = special.fdtri(test.df, test.df_resid, 1 - alpha)
-        numbers = [
-            number(test.sum_sq, 7),
-            number(test.sum_sq / test.df, 6),
-            number(test.statistic),
-            number(critical, 4),
-        ]
-        return [source, str(test.df), *numbers, p_value(test.p_value)]
-
-    total = ["Total", str(df + overall.df), number(sums["Syy"], 7), "", "", "", ""]
-    yield Table(header, [row("Both factors", "overall"), residual, total], "lrrrrrr")
+    yield derivation(graph, "SST", "SSR")
+    yield from shared_steps.anova(working, "at least one factor has an effect")
+    yield Heading("The t tests")
+    yield from shared_steps.parameters(working)
+    if analysis.fit.exact:
+        return
     yield Heading("Each factor, given the other")
     yield Paragraph(
         "A factor is needed if the RSS rises by more than chance would explain when it alone is "
-        "dropped."
+        "dropped. This is its t test again: F is the square of t."
     )
     yield derivation(graph, "F1", "F2", "F_partial_crit")
-    names = list(analysis.tests)[1:3]
-    rows = [
-        row(f"{own} after {other}", name)
-        for name, own, other in zip(names, analysis.names, analysis.names[::-1], strict=True)
-    ]
-    yield Table(header, [*rows, residual], "lrrrrrr")
     yield Paragraph(
         " ".join(
             f"The hypothesis that {null_hypothesis(analysis, name)} is "
             f"{'' if analysis.tests[name].test.rejects(alpha) else 'not '}rejected."
-            for name in names
+            for name in list(analysis.tests)[1:3]
         )
     )
-    yield Heading("The t tests")
-    yield Paragraph(
-        "Each slope over its standard error is the same test again: t squared is the F above."
-    )
-    yield derivation(graph, "se1", "t1", "se2", "t2", "t_crit")

@@ -136,7 +136,7 @@ def test_two_factors_from_sums(phosphorus):
 
 def test_what_needs_rows_is_refused(two_groups):
     result = rf.from_summary("y ~ g * x", group_sums(two_groups))
-    for call in (result.diagnostics, result.plot, result.plot_difference, result.to_statsmodels):
+    for call in (result.diagnostics, result.plot_difference, result.to_statsmodels):
         with refused("made from sums alone"):
             call()
     with refused("made from sums alone"):
@@ -182,7 +182,8 @@ def test_follows_and_reversed(lines):
 @pytest.mark.parametrize(
     ("answers", "message"),
     [
-        ({"beta_1": 1}, "Did you mean 'beta1'"),
+        ({"beta7": 1}, "no working value 'beta7'. The names are n, "),
+        ({"beta1": 1, "b1": 1}, "two names for one value"),
         ({"beta1": "1.2 kg"}, "not a number"),
         ({"D": "1,200"}, "two ways"),
         ({}, "Give answers"),
@@ -264,7 +265,8 @@ def test_the_order_of_groups_cannot_be_mixed(whiteside):
     ):
         assert sorted(whiteside.check(answers)["verdict"]) == ["right", "wrong"]
     found = whiteside.check(beta1=-0.2779, slope_diff_low=-0.1797, slope_diff_high=-0.0509)
-    assert found["verdict"].tolist() == ["right", "reversed", "reversed"]
+    assert found["verdict"].tolist() == ["right", "wrong", "follows"]
+    assert "opposite order to the rest" in found.loc["slope_diff_low", "explanation"]
 
 
 def test_a_value_under_another_name_is_pointed_out(whiteside):
