@@ -61,8 +61,8 @@ class Sheet:
             verdict, explanation, answer = self._judge(name, answer)
             self.marks[name] = Mark(answer.value, self._graph[name], verdict, explanation)
             # Nothing follows from a guess, or from a row of zeros.
-            is_guess = verdict == "imprecise" and self._shown < ENOUGH_DIGITS
-            if not is_guess and (answer.value or verdict in CREDITED):
+            is_guess = self._shown < ENOUGH_DIGITS and self._too_coarse(name, answer)
+            if verdict in CREDITED or (answer.value and not is_guess):
                 self.carry(name, answer.value, answer.half_unit, verdict in SOUND)
         return self.marks
 
@@ -167,7 +167,7 @@ def better_order(usual: Mapping[str, Mark], mirrored: Mapping[str, Mark]) -> dic
     def losses(marks: Mapping[str, Mark]) -> tuple[int, ...]:
         lost = [mark for mark in marks.values() if mark.verdict not in CREDITED]
         unexplained = sum(mark.explanation.startswith((UNEXPLAINED, NAMESAKE)) for mark in lost)
-        return len(lost), unexplained
+        return sum(mark.verdict == "wrong" for mark in lost), len(lost), unexplained
 
     is_reversed = losses(mirrored) < losses(usual)
     chosen, other = (mirrored, usual) if is_reversed else (usual, mirrored)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +40,8 @@ def read_contrasts(working: Working, spec: Any) -> list[Combination]:
     """Read each row of a contrast, refusing one that cannot be estimated."""
     contrast = contrasts.read_contrast(working.analysis, spec)
     contrasts.contrast_table(working.analysis, contrast)
-    rows = zip(contrast.labels, contrast.weights, contrast.constants.tolist(), strict=True)
+    labels = (shorten(label, 200, placeholder=" ...") for label in contrast.labels)
+    rows = zip(labels, contrast.weights, contrast.constants.tolist(), strict=True)
     return [Combination(*row) for row in rows]
 
 

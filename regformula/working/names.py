@@ -10,6 +10,7 @@ from regformula.working.graph import Graph
 # Each pattern is matched against a name's key, and leads to the first of its keys that the model
 # has. Case, punctuation, hats and Greek letters are gone by then: SE(β̂₁) is "sebeta1".
 _SYNONYMS = {
+    r"b1": "ownslope",
     r"b(\d*)": r"beta\1",
     r"beta1|slope": "ownslope beta",
     r"slope(\d+)": r"beta\1",
@@ -49,7 +50,7 @@ _SYNONYMS = {
     r"s([xy])(\d+)([xy])\2": r"s\1\3\2 s\2\2",
     r"sx(\d)x(\d)|s(\d)(\d)": r"s\1\2\3\4 s\2\1\4\3",
     r"sx(\d)y|sy(\d)": r"s\1\2y",
-    r"([xy])([xy])": r"\1t\2",
+    r"([xy])([xy])(\d?)": r"\1t\2\3",
     r"xx1|xtx1|(xx|xtx)inv(erse)?|inv(xx|xtx)": "xtxinv",
 }
 _PART_FIRST = re.compile(r"(se|s(?=b)|t|p)(?:of)?(.+)")

@@ -15,7 +15,7 @@ UNEXPLAINED = "no usual slip gives this value"
 NAMESAKE = "this is the value of"
 # A slip explains an answer only by landing this near it, not by having loose bounds.
 _NEAR = 0.05
-_SUSPECTS = 30
+_MOST_SUSPECTS = 60
 
 
 @dataclass(frozen=True)
@@ -90,17 +90,20 @@ class Fault:
 
     @cached_property
     def _slips(self) -> list[Slip]:
-        """The known slips that give the answer, by nearness and then by simplicity."""
+        """The known slips that give the answer, by nearness, and then the most direct first."""
         if self.answer.digits == 1 and self.answer.half_unit:
             return []
         found = self._distances(self.graph.slips)
-        found.sort(key=lambda each: (round(each[0], 9), len(each[1].formulas)))
+        found.sort(key=lambda each: (self.name not in each[1].formulas, len(each[1].formulas)))
+        found.sort(key=lambda each: round(each[0], 9))
         return [slip for distance, slip in found if distance <= _NEAR]
 
     @cached_property
     def _suspects(self) -> dict[str, list[float]]:
         """For each unwritten value, between what ends it would have to be to give the answer."""
-        names = [name for name in self._unwritten[-_SUSPECTS:] if name not in self.starts[0]]
+        names = [name for name in self._unwritten if name not in self.starts[0]]
+        if len(names) > _MOST_SUSPECTS:
+            return {}
         ends = [self.answer.value + side * self.answer.half_unit for side in (-1, 1)]
         found = {n: [self._solve(n, end) for end in ends] for n in names if n != self.name}
         return {name: values for name, values in found.items() if all(map(isfinite, values))}
