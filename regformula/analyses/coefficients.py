@@ -6,6 +6,8 @@ Intercept = height A, and g[T.B] = height B - height A. The slopes become x and 
 """
 
 import numpy as np
+from scipy.sparse import csc_array
+from scipy.sparse.linalg import splu
 
 from regformula import limits
 from regformula.arrays import Array
@@ -45,13 +47,13 @@ def recode(model: Model, design: Design, slopes: int) -> tuple[list[str], Array]
         by_term.setdefault(subterm.term, []).append(own)
     heights, blocks = coding(on_heights, size), {}
     if heights.shape[1] < size:  # with no intercept, the first other factor carries the constant
-        weights = np.linalg.inv(np.hstack([np.ones((size, 1)), heights])) @ np.eye(size, width)
+        weights = _inverse(np.hstack([np.ones((size, 1)), heights])) @ np.eye(size, width)
         blocks[others[0]] = _carrying(others[0], shared, weights[0], by_term.pop(others[0].term))
         blocks |= _split(on_heights, weights[1:])
     else:
-        blocks |= _split(on_heights, np.pad(np.linalg.inv(heights), ((0, 0), (0, width - size))))
+        blocks |= _split(on_heights, np.pad(_inverse(heights), ((0, 0), (0, width - size))))
     blocks |= {subterm: by_term[subterm.term].pop(0) for subterm in others if subterm not in blocks}
-    inverse = np.linalg.inv(coding(on_slopes, slopes))
+    inverse = _inverse(coding(on_slopes, slopes))
     blocks |= _split(on_slopes, np.pad(inverse, ((0, 0), (size, width - size - slopes))))
     names = [name for subterm in subterms for name in subterm.names()]
     return names, np.vstack([blocks[subterm] for subterm in subterms])
@@ -65,6 +67,13 @@ def _carrying(own: Subterm, shared: list[Subterm], constant: Array, rows: list[A
     codes = {member.factor.expression: c for member, c in zip(own.factors, crossed, strict=True)}
     usual = np.vstack([level_columns(s, codes) for s in shared if s.term == own.term])
     return np.linalg.solve(level_columns(own, codes).T, constant + usual.T @ np.vstack(rows))
+
+
+def _inverse(coding: Array) -> Array:
+    """Invert a coding matrix. That of many groups is mostly zeros, which saves cubic time."""
+    if np.count_nonzero(coding) < coding.size / 50:
+        return np.asarray(splu(csc_array(coding)).solve(np.eye(len(coding))))
+    return np.linalg.inv(coding)
 
 
 def _split(subterms: list[Subterm], rows: Array) -> dict[Subterm, Array]:

@@ -1,5 +1,6 @@
 """The mean response, or a new reading, at new values of the predictors."""
 
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -8,10 +9,11 @@ import pandas as pd
 
 from regformula.analyses.analysis import Analysis
 from regformula.arrays import Array
+from regformula.data.columns import cells_of
 from regformula.errors import RegformulaError, listed, require_choice
 from regformula.formula.evaluate import ModelFrame
 from regformula.formula.terms import Expression, Name, calls, columns_of
-from regformula.inference.functions import LinearFunctions
+from regformula.inference.residuals import predictions
 from regformula.prepare.new_rows import read_new
 
 
@@ -35,14 +37,10 @@ def new_reading_variance(analysis: Analysis, weights: Array | None, remedy: str)
 def predict(analysis: Analysis, new: Any, interval: str) -> pd.DataFrame:
     """Tabulate predictions. A row with a missing predictor gives a row of NaN."""
     require_choice("interval", interval, ("confidence", "prediction"))
-    problem, fit, design = analysis.problem, analysis.fit, analysis.fit.design
+    problem, fit = analysis.problem, analysis.fit
     weights = problem.weights if interval == "prediction" else None
     frame, index = read_points(analysis, new, weights)
-    estimate, std_error = np.empty(len(frame)), np.empty(len(frame))
-    chunks = design.summary.observations(frame, design.variables, False, design.width)
-    for chunk, rows in chunks if len(frame) else ():
-        means = LinearFunctions.of_rows(design, rows)
-        estimate[chunk], std_error[chunk] = fit.estimate_with_error(means)
+    estimate, std_error = predictions(fit, frame) if len(frame) else np.empty((2, 0))
     if (unknown := np.isnan(estimate)).any():
         raise RegformulaError(
             f"The mean in {frame.batch.rows.describe(int(unknown.argmax()))} cannot be estimated: "
@@ -59,7 +57,7 @@ def predict(analysis: Analysis, new: Any, interval: str) -> pd.DataFrame:
     values[:, kept] = estimate, std_error, estimate - margin, estimate + margin
     table = pd.DataFrame(values.T, index, ["estimate", "std_error", "ci_low", "ci_high"])
     table.insert(2, "df", fit.error.df)
-    if outside := _outside(analysis, frame):
+    if (outside := _outside(analysis, frame)) is not None:
         notes = np.full(len(index), "", dtype=object)
         notes[kept] = outside
         table["note"] = notes
@@ -91,14 +89,17 @@ def _as_table(new: Any, expressions: list[Expression]) -> Any:
     return {columns[0]: new}
 
 
-def _outside(analysis: Analysis, frame: ModelFrame) -> list[str]:
+def _outside(analysis: Analysis, frame: ModelFrame) -> Array | None:
     """Name, in each row, the numeric columns that lie outside the data, if there are any."""
     flagged = {}
     for name in columns_of(*(e for e in _predictors(analysis) if not calls(e, "C"))):
         if isinstance(values := frame.batch.columns[name], np.ndarray):
             flagged[name] = analysis.outside(Name(name), values, {})
-    rows = np.flatnonzero(np.any(list(flagged.values()), axis=0)).tolist()
-    notes = [""] * len(frame) if rows else []
-    for row in rows:
-        notes[row] = f"outside the data in {listed(n for n in flagged if flagged[n][row])}"
+    rows = np.flatnonzero(np.any(list(flagged.values()), axis=0))
+    if not len(rows):
+        return None
+    kinds, patterns = cells_of([found[rows] * 1 for found in flagged.values()], [2] * len(flagged))
+    words = [f"outside the data in {listed(compress(flagged, pattern))}" for pattern in patterns.T]
+    notes = np.full(len(frame), "", dtype=object)
+    notes[rows] = np.array(words, dtype=object)[kinds]
     return notes

@@ -202,6 +202,7 @@ class LinearFit:
         local = expressed.local_times(self.solution.local)
         return np.asarray(local + expressed.shared @ self.solution.shared + expressed.constant)
 
+    @serial_blas
     def estimate_with_error(self, functions: LinearFunctions) -> tuple[Array, Array]:
         """Give just the estimates and their standard errors."""
         expressed = self.regression.express(functions)

@@ -1,6 +1,6 @@
-"""What takes a second look at the rows: residuals, leverages and robust covariances."""
+"""What is worked out row by row: predictions, residuals, leverages and robust covariances."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from math import prod
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from regformula.errors import RegformulaError
 from regformula.formula.evaluate import ModelFrame
 from regformula.inference.functions import LinearFunctions
 from regformula.inference.linear_fit import LinearFit
+from regformula.threads import serial_blas
 
 # Closer to 1 than this, a leverage is 1: the model passes through the row whatever its value.
 FULL_LEVERAGE = 1 - 1e-10
@@ -36,13 +37,29 @@ class Residuals(NamedTuple):
 def residuals(fit: LinearFit, frame: ModelFrame) -> Iterator[Residuals]:
     """Go through a batch of the rows that were fitted."""
     fit, design, weights = fit.using(fit.residual_error), fit.design, frame.batch.weights
-    cells, origin = _Cells(fit), design.summary.origin[-1]
-    evaluate = cells.evaluate if cells.pays(len(frame)) else partial(_evaluate, fit)
+    evaluate, origin = _evaluator(fit, len(frame)), design.summary.origin[-1]
     for place, rows in design.summary.observations(frame, design.variables, True, design.width):
         fitted, variance = evaluate(rows)
         weight = np.ones(len(rows)) if weights is None else weights[place]
         residual = np.zeros(len(rows)) if not fit.rss else rows.values[-1] - fitted
         yield Residuals(place, rows, weight, fitted + origin, residual, weight * variance)
+
+
+@serial_blas
+def predictions(fit: LinearFit, frame: ModelFrame) -> tuple[Array, Array]:
+    """Give the mean in each new row, or NaN where it is not estimable, and its standard error."""
+    design, evaluate = fit.design, _evaluator(fit, len(frame))
+    means, variances = np.empty((2, len(frame)))
+    for place, rows in design.summary.observations(frame, design.variables, False, design.width):
+        means[place], variances[place] = evaluate(rows)
+        if fit.reduced.redundant:
+            means[place][~fit.estimable(LinearFunctions.of_rows(design, rows))] = np.nan
+    return means + design.summary.origin[-1], np.sqrt(variances.clip(0)) * fit.sigma
+
+
+def _evaluator(fit: LinearFit, rows: int) -> Callable[[Rows], tuple[Array, Array]]:
+    cells = _Cells(fit)
+    return cells.evaluate if cells.pays(rows) else partial(_evaluate, fit)
 
 
 def _means(fit: LinearFit, rows: Rows) -> LinearFunctions:

@@ -101,3 +101,15 @@ def test_work_on_every_pair_of_very_many_parameters_is_refused():
             work()
     with refused("40,080,000 numbers"):
         r.parallel.to_statsmodels()
+
+
+@pytest.mark.parametrize("options", [{}, {"cov": "HC1"}])
+def test_many_predictions_are_those_made_a_few_at_a_time(options):
+    frame = blocked(5000, 8)
+    r = rf.fit("y ~ b * t + x + offset(z)", frame, **options)
+    same_numbers(r.predict(frame).iloc[:20], r.predict(frame.iloc[:20]))
+
+
+def test_the_coefficients_of_many_groups_are_those_of_statsmodels():
+    frame, formula = blocked(3000, 150), "y ~ C(b, Treatment('b07')) * x"
+    close(rf.fit(formula, frame).coefficients["estimate"], smf.ols(formula, frame).fit().params)
