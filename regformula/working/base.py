@@ -143,6 +143,11 @@ class Working(ABC):
         self.graph.limitation = reason
 
 
+def row_letter(graph: Graph) -> str:
+    """Start the names of the steps of a combination: b, or x for a point beside a contrast."""
+    return "x" if "estimate" in graph else "b"
+
+
 def orthogonal(weights: Array, names: Sequence[str], diagonal: Sequence[str]) -> tuple[str, str]:
     """Write b'β and b'(X'X)⁻¹b where X'X is diagonal."""
     return combination(weights, names), combination(weights**2, [f"1 / {d}" for d in diagonal])

@@ -4,8 +4,10 @@ Take RSS = 5.425, df = 54 and s2 = 0.1005, where df should be 52. RSS is right. 
 54, so df is wrong, and the slip N - 2 explains it. s2 is off, but 5.425 / 54 gives it: it follows.
 """
 
+import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from regformula.errors import listed
@@ -20,6 +22,7 @@ CREDITED = (*SOUND, "follows")
 EXACT = "exact to the digits given"
 REVERSED = "right for the groups taken in the opposite order"
 _ROUTES_AT_ONCE = 2
+_MATRIX_ENTRY = re.compile(r"C\d\d|XtY\d|YtY")
 
 
 class Mark(NamedTuple):
@@ -78,8 +81,8 @@ class Sheet:
             return Answer(half, half, 0) if quantity.calls(P_VALUES) else Answer(answer.value, 0, 0)
         if not answer.hidden_zeros:
             return answer
-        digits = ENOUGH_DIGITS if quantity.calls(QUANTILES) else min(self._shown, ENOUGH_DIGITS)
-        return answer.padded(min(digits, answer.digits + answer.hidden_zeros))
+        shown = max(self._shown, 2) if quantity.calls(QUANTILES) else self._shown
+        return answer.padded(min(shown, ENOUGH_DIGITS, answer.digits + answer.hidden_zeros))
 
     def _judge(self, name: str, answer: Answer) -> tuple[str, str, Answer]:
         exact = self._graph[name]
@@ -140,6 +143,13 @@ class Sheet:
                 return "rounding", f"off by {distance:.2g}, which {cause} can cause"
         return None
 
+    @cached_property
+    def _routes(self) -> list[Route]:
+        """The graph's routes, and one from matrices that are rounded as this student would."""
+        entries = filter(_MATRIX_ENTRY.fullmatch, self._graph.quantities)
+        rounded = {name: f"{self._graph[name]:.{self.precision.digits}g}" for name in entries}
+        return [*self._graph.routes, Route({n: v for n, v in rounded.items() if v != "nan"})]
+
     def _ways(self, name: str, fixed: Mapping[str, Bounded]) -> Iterator[HandCalculation]:
         """Work a quantity by the usual route, and then by others.
 
@@ -147,7 +157,7 @@ class Sheet:
         digits would excuse real slips, and a student who kept more digits is near the usual route.
         """
         literal = {n: v if n in self._off else Bounded(v.value) for n, v in fixed.items()}
-        usable = [route for route in self._graph.routes if route.needs <= fixed.keys()]
+        usable = [route for route in self._routes if route.needs <= fixed.keys()]
         chosen: list[list[Route]] = [[]]
         for routes in chosen:
             formulas = ChainMap(*(dict(route.formulas) for route in routes))

@@ -8,7 +8,7 @@ from regformula.analyses.factors import TwoFactorAnalysis
 from regformula.arrays import Array
 from regformula.report.blocks import Block
 from regformula.working import formulas
-from regformula.working.base import Working
+from regformula.working.base import Working, row_letter
 from regformula.working.factors_steps import two_factor_steps
 from regformula.working.formulas import Parts, combination
 from regformula.working.general import MatrixWorking, hand_formulas_fail
@@ -42,20 +42,15 @@ class TwoFactorWorking(Working):
         return two_factor_steps(self.analysis, self)
 
     def combine(self, graph: Graph, weights: Array) -> tuple[str, str]:
-        """Measure the weights from the point of means, by d1 and d2, where b has a constant."""
-        constant, first, second = weights.tolist()
-        estimate = combination(weights, self.parameters)
-        if not constant:
-            products = [first**2, -2 * first * second, second**2]
-            return estimate, f"({combination(products, ['S22', 'S12', 'S11'])}) / D"
-        d1, d2 = ("d3", "d4") if "d1" in graph else ("d1", "d2")
-        graph.define(d1, combination([first, -constant], ["", "x1bar"]))
-        graph.define(d2, combination([second, -constant], ["", "x2bar"]))
-        return estimate, self._factor(constant, d1, d2)
-
-    def _factor(self, constant: float, a: str, b: str) -> str:
-        spread = f"S22 * {a} ** 2 - 2 * S12 * {a} * {b} + S11 * {b} ** 2"
-        return f"{constant**2:.15g} / {self._w} + ({spread}) / D"
+        """Measure b from the point of means, as bd1 and bd2, and go by the row b'(X'X)⁻¹."""
+        constant, *others = weights.tolist()
+        letter = row_letter(graph)
+        for j, weight in zip("12", others, strict=True):
+            graph.define(f"{letter}d{j}", combination([weight, -constant], ["", f"x{j}bar"]))
+        for j, k in _EACH_WITH_OTHER:
+            graph.define(f"{letter}C{j}", f"(S{k}{k} * {letter}d{j} - S12 * {letter}d{k}) / D")
+        terms = [f"1 / {self._w}", *(f"{letter}d{j} * {letter}C{j}" for j in "12")]
+        return combination(weights, self.parameters), combination([constant**2, 1, 1], terms)
 
     def _sums(self) -> None:
         graph, analysis = self.graph, self.analysis
@@ -101,7 +96,8 @@ class TwoFactorWorking(Working):
         graph.define("df_total", "n - 1", whole=True)
         formulas.add_anova(graph, options.alpha)
         graph.route(SSR=explained)
-        graph.define("beta0_factor", self._factor(1, "x1bar", "x2bar"))
+        spread = "S22 * x1bar ** 2 - 2 * S12 * x1bar * x2bar + S11 * x2bar ** 2"
+        graph.define("beta0_factor", f"1 / {self._w} + ({spread}) / D")
         self.test("beta0", "beta0_factor", Parts.of("beta0", 0))
         for j, k in _EACH_WITH_OTHER:
             self.test(f"beta{j}", f"S{k}{k} / D", Parts.of(f"beta{j}", int(j)))

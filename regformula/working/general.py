@@ -13,7 +13,7 @@ from regformula.arrays import Array
 from regformula.inference.linear_fit import FTest
 from regformula.report.blocks import Block
 from regformula.working import formulas
-from regformula.working.base import TERMS_WORKED, Working
+from regformula.working.base import TERMS_WORKED, Working, row_letter
 from regformula.working.formulas import Parts, combination
 from regformula.working.general_steps import general_steps
 from regformula.working.graph import PRECISE, Graph
@@ -71,8 +71,7 @@ class MatrixWorking(Working):
         if not self.in_full or not self._is_well_conditioned:
             return None
         places = range(len(weights))
-        letter = "x" if "estimate" in graph else "b"  # a point, beside a contrast
-        row = [f"{letter}C{self.first + j}" for j in places]
+        row = [f"{row_letter(graph)}C{self.first + j}" for j in places]
         for j in np.flatnonzero(weights).tolist():
             graph.define(row[j], combination(weights, [self.entry(i, j) for i in places]))
         return combination(weights, self.parameters), combination(weights, row)

@@ -36,6 +36,7 @@ _SYNONYMS = {
     r"(ci)?(high|upper)": "cihigh",
     r"contrast(se|low|high)": r"ci\1 \1",
     r"fit|fitted|prediction|y0": "yhat",
+    r"se(pred|mean)": r"\1se",
     r"pi(low|high)": r"pred\1",
     r"(.+)lower": r"\1low",
     r"(.+)upper": r"\1high",
