@@ -43,6 +43,8 @@ class Sheet:
         self.marks: dict[str, Mark] = {}
         self._graph, self._answers = graph, answers
         self._shown = shown if digits is None else digits
+        units = (a.half_unit for n, a in answers.items() if not graph.quantities[n].calls(P_VALUES))
+        self._finest = min(units, default=0)
         self._own: dict[str, Bounded] = {}  # what later steps may have used
         self._off: set[str] = set()  # those of them that rounding does not explain
         self._faults: list[Fault] = []
@@ -82,7 +84,10 @@ class Sheet:
         if not answer.hidden_zeros:
             return answer
         shown = max(self._shown, 2) if quantity.calls(QUANTILES) else self._shown
-        return answer.padded(min(shown, ENOUGH_DIGITS, answer.digits + answer.hidden_zeros))
+        padded = answer.padded(min(shown, ENOUGH_DIGITS, answer.digits + answer.hidden_zeros))
+        # On a sheet rounded to four decimals, 0.0099 has lost no zero.
+        is_last_decimal = answer.half_unit == self._finest
+        return answer if is_last_decimal and answer.digits > 1 else padded
 
     def _judge(self, name: str, answer: Answer) -> tuple[str, str, Answer]:
         exact = self._graph[name]
@@ -115,14 +120,13 @@ class Sheet:
     def _too_coarse(self, name: str, answer: Answer) -> bool:
         """Whether the last digit is worth over a tenth of the value, or of a limit's interval."""
         graph, unit = self._graph, 2 * answer.half_unit * (1 - 1e-9)
-        stem, _, end = name.rpartition("_")
         if graph.quantities[name].whole or answer.digits >= ENOUGH_DIGITS:
             return False
         if graph.quantities[name].calls(P_VALUES):
             return unit > 0.01
-        is_limit = end in ("low", "high")
-        size = graph[f"{stem}_high"] - graph[f"{stem}_low"] if is_limit else abs(answer.value)
-        return unit > 0.1 * size or (not answer.value and not is_limit)
+        if width := graph.width(name):
+            return unit > 0.1 * width
+        return unit > 0.1 * abs(answer.value) or not answer.value
 
     @property
     def _sound(self) -> dict[str, Bounded]:

@@ -6,7 +6,6 @@ way to a blank is the one taken, and a conflict is told apart from rounding.
 """
 
 import ast
-import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from math import inf, isfinite
@@ -22,7 +21,7 @@ from regformula.working.bounds import Bounded
 from regformula.working.graph import Graph, Quantity, calculate, inputs, parsed
 from regformula.working.hand import HandCalculation, Precision
 from regformula.working.names import Names
-from regformula.working.typeset import chain
+from regformula.working.typeset import chain, written
 from regformula.working.verdicts import Verdicts
 
 _NAMES = (
@@ -60,9 +59,9 @@ def complete(known: Mapping[str, Any], level: float) -> pd.DataFrame:
     printout = _Printout(_relations(level))
     graph = Graph(dict.fromkeys(_NAMES, Quantity()), aliases={"df_model": "k", "b": "estimate"})
     names = Names(graph)
-    for key, written in known.items():
-        if written is not None and written == written and str(written).strip() not in ("", "?"):
-            printout.give(names.require(key), Answer.read(key, written))
+    for key, typed in known.items():
+        if typed is not None and typed == typed and str(typed).strip() not in ("", "?"):
+            printout.give(names.require(key), Answer.read(key, typed))
     if not printout.values:
         raise RegformulaError(f"Give some values by name. The names are {listed(_NAMES, 30)}.")
     printout.fill()
@@ -125,6 +124,8 @@ class _Printout:
             raise RegformulaError(f"{name} must be a whole number, not {answer.value:g}.")
         if answer.is_bound:  # p < 0.001 gives no value, so it is left for the others to fill
             return
+        # A number such as 2.0 has lost its zero, and only a p-value is printed to one digit.
+        answer = answer.padded(2) if answer.hidden_zeros and name[0] != "p" else answer
         half_unit = min(answer.half_unit, 0.5) * (name not in _COUNTS)
         self.graph.give(name, Decimal(repr(answer.value)))
         self._add(name, Bounded(answer.value).widened(half_unit), {name})
@@ -202,8 +203,9 @@ class _Printout:
                 own, other = self.values[name], self._evaluate(formula)
                 room = (own - other).radius + 1e-9 * abs(own.value)
                 if abs(own.value - other.value) > room:
-                    shown = re.sub(r"P_.*", "its statistic", formula)
-                    found = f"{name} is {own.value:.6g}, but {shown} gives {other.value:.6g}"
+                    found = (
+                        f"{name} is {own.value:.6g}, but {written(formula)} gives {other.value:.6g}"
+                    )
                     self._refuse(self._behind(f"{name} + {formula}"), found)
         if {"df", "df_reduced"} <= self.values.keys() and self.graph["df_reduced"] <= self.graph[
             "df"

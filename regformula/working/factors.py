@@ -87,7 +87,7 @@ class TwoFactorWorking(Working):
     def _tests(self) -> None:
         graph, options, explained = self.graph, self.options, "beta1 * S1y + beta2 * S2y"
         graph.define("RSS", "Syy - beta1 * S1y - beta2 * S2y")
-        graph.route(RSS=f"Syy - ({explained})")
+        graph.route("beta1", RSS=f"Syy - ({explained})")
         graph.slip(formulas.EXPLAINED_FOR_RESIDUAL, RSS=explained)
         graph.define("df", "n - 3", whole=True)
         formulas.add_error(graph, options.level)
@@ -160,4 +160,4 @@ def _estimates(graph: Graph) -> None:
             "the partial slope was used for the one-factor slope", **{f"slope{j}_alone": f"beta{j}"}
         )
     graph.route(**{f"RSS{j}_alone": f"Syy - slope{j}_alone * S{j}y" for j in "12"})
-    graph.route(beta2="(S2y - S12 * beta1) / S22")
+    graph.route("beta1", beta2="(S2y - S12 * beta1) / S22")

@@ -143,7 +143,10 @@ def add_standard_error(graph: Graph, name: str, factor: str, suffix: str = "") -
     over = re.fullmatch(r"1 / (\w+)", factor)
     scaled = f"/ {over[1]}" if over else f"* ({factor})" if "+" in factor else f"* {factor}"
     graph.define(name, f"sqrt({s2} {scaled})")
-    graph.route(**{name: f"{s} / sqrt({over[1]})" if over else f"{s} * sqrt({factor})"})
+    for shown in (s, s2, f"RSS{suffix}"):  # else the doubt in RSS outweighs the order of the steps
+        graph.route(shown, **{name: f"{s} * sqrt({factor})"})
+        if over:
+            graph.route(shown, **{name: f"{s} / sqrt({over[1]})"})
     for explanation, formula in (
         ("the square root was left out of the standard error", f"{s2} {scaled}"),
         ("under the square root, s was used in place of s²", f"sqrt({s} {scaled})"),

@@ -132,6 +132,11 @@ class Graph:
     def __getitem__(self, name: str) -> float:
         return float(self.exact(name))
 
+    def width(self, name: str) -> float:
+        """Give the width of the interval of which a quantity is a limit, or else 0."""
+        stem, _, end = name.rpartition("_")
+        return self[f"{stem}_high"] - self[f"{stem}_low"] if end in ("low", "high") else 0
+
     def exact(self, name: str) -> Decimal:
         """Give a quantity's value. One that divides by zero is NaN."""
         if name not in self._exact:

@@ -134,8 +134,10 @@ class LinesWorking(Working):
             graph.define(f"beta{i}", f"Sxy{i} / Sxx{i}")
             graph.define(f"intercept{i}", f"ybar{i} - beta{i} * xbar{i}")
             graph.define(f"RSS{i}", f"Syy{i} - Sxy{i} ** 2 / Sxx{i}")
-        for explained in ("beta# * Sxy#", "beta# ** 2 * Sxx#"):
-            graph.route(**{f"RSS{i}": f"Syy# - {explained}".replace("#", i) for i in self._numbers})
+        first = f"beta{self._numbers[0]}"
+        for needs, explained in (([], "beta# * Sxy#"), ([first], "beta# ** 2 * Sxx#")):
+            each = {f"RSS{i}": f"Syy# - {explained}".replace("#", i) for i in self._numbers}
+            graph.route(*needs, **each)
 
     def _error(self, suffix: str, rows: str, parameters: int) -> None:
         self.graph.define(f"df{suffix}", f"{rows} - {parameters}", whole=True)
@@ -157,6 +159,7 @@ class LinesWorking(Working):
             self.test(f"intercept{own}", f"1 / {self._diagonal[0]} + xbar ** 2 / Sxx")
             graph.aliases |= {"own slope": f"beta{own}", "own intercept": f"intercept{own}"}
         graph.define("SST", "Syy")
+        graph.slip(formulas.EXPLAINED_FOR_RESIDUAL, **{f"RSS{own}": f"SST - RSS{own}"})
         graph.give("df_model", len(diagonal) - 1, whole=True)
         graph.define("df_total", f"{rows} - 1", whole=True)
         formulas.add_anova(graph, self.options.alpha, own)

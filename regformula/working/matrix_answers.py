@@ -33,8 +33,11 @@ def read_matrix(name: str, written: Any) -> Entries:
         cells.reshape(-1, 1) if name.endswith("Y") and 1 in (cells.ndim, *cells.shape) else cells
     )
     answers = [Answer.read(name, cell) for cell in cells.ravel()]
+    finest = min(0.5, *(answer.half_unit for answer in answers))
     answers = [a.padded(ENOUGH_DIGITS) if a.hidden_zeros or a.digits < 2 else a for a in answers]
     values, half_units = np.array([answer[:2] for answer in answers]).T
+    if finest <= 0.05 * np.abs(values).max():  # it may be rounded to one number of decimals
+        half_units = np.maximum(half_units, finest)
     return values.reshape(len(cells), -1), half_units.reshape(len(cells), -1)
 
 

@@ -80,7 +80,8 @@ class Names:
             return found
         raise RegformulaError(
             f"There is no working value {name!r}. The names are "
-            f"{listed(self._graph.quantities, 80)}. {self._graph.limitation}".strip()
+            f"{listed(self._graph.quantities, 80)}. A fitted value needs at=, and a contrast "
+            f"needs contrast=. {self._graph.limitation}".strip()
         )
 
     def _by_synonym(self, key: str, depth: int) -> str | None:

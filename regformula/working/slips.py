@@ -10,6 +10,7 @@ from regformula.working.answers import Answer
 from regformula.working.bounds import Bounded
 from regformula.working.graph import Graph, Slip
 from regformula.working.hand import HandCalculation, Precision
+from regformula.working.typeset import written
 
 UNEXPLAINED = "no usual slip gives this value"
 NAMESAKE = "this is the value of"
@@ -45,8 +46,8 @@ class Fault:
                 return "the sign is wrong"
             if any(answer.fits(Bounded(exact * 10.0**power)) for power in (-3, -2, -1, 1, 2, 3)):
                 return "the digits are right, but the decimal point is misplaced"
-        if quantity.formula and len(quantity.formula) < 80 and "P_" not in quantity.formula:
-            return f"{UNEXPLAINED}; it should be {quantity.formula.replace(' ** 2', '²')}"
+        if quantity.formula and len(quantity.formula) < 80:
+            return f"{UNEXPLAINED}; it should be {written(quantity.formula)}"
         return f"{UNEXPLAINED}; work it out again"
 
     def explains(self, later: "Fault") -> bool:
@@ -80,8 +81,9 @@ class Fault:
     def _distances(self, slips: Iterable[Slip]) -> list[tuple[float, Slip]]:
         """Find the slips that give the answer, each with how far off it lands."""
         unwritten = set(self._unwritten)
+        size = max(abs(self.answer.value), self.graph.width(self.name) / 2)
         return [
-            (abs(value.value / self.answer.value - 1), slip)
+            (abs(value.value - self.answer.value) / size, slip)
             for slip in slips
             if not unwritten.isdisjoint(slip.formulas)
             for fixed in self.starts

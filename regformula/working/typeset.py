@@ -49,6 +49,11 @@ def value(graph: Graph, name: str, digits: int = 0) -> Math:
     return as_math(graph[name], max(digits, 7 if is_sum else 6))
 
 
+def written(formula: str) -> str:
+    """Write a formula as the plain text of the working has it."""
+    return _Writer(symbol, "", 6).write(parsed(formula))[0].text
+
+
 def derivation(graph: Graph, *names: str) -> Equations:
     """Work each of these quantities that has a value."""
     found = (name for name in names if name in graph and graph.exact(name).is_finite())

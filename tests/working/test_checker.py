@@ -1,11 +1,15 @@
 """Verdicts that a teacher can defend."""
 
+import json
+
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from helpers import refused
 from whole_sheets import CREDITED, simulated_sheets
 
 import regformula as rf
+from regformula.cli import main
 
 GAS = rf.fit("Gas ~ C(Insul) * Temp", rf.example("whiteside"))
 LINE = rf.fit("y ~ x", {"x": [0, 2, 4, 6, 8, 10, 12], "y": [2.1, 5, 9, 12.6, 17.3, 21, 24.7]})
@@ -77,6 +81,12 @@ def test_a_student_may_keep_to_decimals():
     sheet = {"beta1": "-0.2779", "RSS": "5.4252", "s2": "0.1043", "slope_diff_se": "0.0321"}
     sheet |= {"F_slopes": "12.8926", "RSS_parallel": "6.7704", "SST": "75.0143"}
     assert set(verdicts(GAS, sheet)) <= CREDITED
+
+
+def test_floats_may_be_rounded_to_decimals():
+    sheet = GAS.quantities[["beta1", "RSS", "s2", "slope_diff_factor"]].round(4).to_dict()
+    assert verdicts(GAS, sheet) == ["right"] * 4
+    assert verdicts(PLANE, XtX_inv=PLANE.matrices["XtX_inv"].round(4)) == ["right"]
 
 
 def test_sums_may_be_worked_from_rounded_means():
@@ -178,3 +188,13 @@ def test_marks_hold_what_was_written_and_the_common_slips(tmp_path):
 def test_a_students_text_stays_text():
     page = PLANE.mark({"id": ["<b>s1"], "b1": ["<script>"], "<i>": ["x"]})._repr_html_()
     assert not any(tag in page for tag in ("<b>", "<script>", "<i>"))
+
+
+def test_a_class_predictions_on_the_command_line(tmp_path):
+    path = tmp_path / "answers.csv"
+    path.write_text("group,id,yhat\nA,s1,4.035\nA,s2,5.486\n")
+    arguments = ["Gas ~ Temp", "--example", "whiteside", "--at", "5", "--json"]
+    output = CliRunner().invoke(main, [*arguments, "--check", str(path), "--student", "id"]).stdout
+    found = json.loads(output)
+    assert [found["marks"][student]["yhat"] for student in ("s1", "s2")] == ["right", "wrong"]
+    assert found["slips"]["0"]["students"] == 1

@@ -60,6 +60,7 @@ def test_rounding_is_never_a_conflict(seed, digits, random):
         ({"SSR": 220, "SST": 200}, "conflict.*would be"),
         ({"RSS": "80.0", "s2": "4.100"}, "df would be 19.51"),
         ({"df": 9, "df_reduced": 8}, "reduced model must have more df"),
+        ({"estimate": 2, "se": 1, "t": 3}, "conflict"),
         ({"R2": 1.2}, "R2 cannot be 1.2"),
         ({"n": 4.5}, "whole number"),
         ({"RSS": 1, "SSE": 1}, "twice"),
