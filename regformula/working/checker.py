@@ -108,6 +108,8 @@ class Sheet:
         fault = Fault(self._graph, self.precision, name, answer, [dict(start) for start in starts])
         for earlier in self._faults:
             if not coarse and earlier.explains(fault):
+                if slip := earlier.repeated(fault):  # two answers tell slips apart better than one
+                    self.marks[earlier.name] = self.marks[earlier.name]._replace(explanation=slip)
                 return "follows", f"off by the same slip as your {earlier.name}", answer
         self._faults.append(fault)
         return "wrong", fault.explanation, answer

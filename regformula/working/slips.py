@@ -53,9 +53,7 @@ class Fault:
     def explains(self, later: "Fault") -> bool:
         """Whether a later answer repeats this slip, or rests on the same unwritten wrong value."""
         if self._slips:
-            named = {slip.explanation for slip in self._slips}
-            repeats = (slip for slip in self.graph.slips if slip.explanation in named)
-            return bool(later._distances(repeats))
+            return self.repeated(later) is not None
         for name, ends in self._suspects.items():
             found = [later._supposing(name, end) for end in ends]
             kept = later.precision.keep(Bounded(found[0].value).widened(1e-300)).radius
@@ -63,6 +61,12 @@ class Fault:
             if later.answer.fits(implied.widened(min(found[0].radius, 4 * kept))):
                 return True
         return False
+
+    def repeated(self, later: "Fault") -> str | None:
+        """Name the likeliest of its slips that gives a later answer too."""
+        named = [slip.explanation for slip in self._slips]
+        repeats = later._distances(slip for slip in self.graph.slips if slip.explanation in named)
+        return min((slip.explanation for _, slip in repeats), key=named.index, default=None)
 
     def _by(self, formulas: Mapping[str, str], fixed: Mapping[str, Bounded]) -> Bounded:
         return HandCalculation(self.graph, self.precision, formulas, fixed).value(self.name)
