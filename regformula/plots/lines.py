@@ -1,5 +1,6 @@
 """Fitted lines with their points and bands, and the difference between two lines."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -70,11 +71,6 @@ def plot_models(line: LineAnalysis, given: Any) -> list[Axes]:
     return axes
 
 
-def _on_axis(line: LineAnalysis, x: Any) -> Any:
-    """Show days since 1970 as dates."""
-    return (np.asarray(x) * 86_400e3).astype("datetime64[ms]") if line.unit == DATE else x
-
-
 def _draw(
     line: LineAnalysis,
     ax: Axes,
@@ -84,89 +80,71 @@ def _draw(
     with_legend: bool = True,
     bands: bool = True,
 ) -> None:
-    sums, one, ends = line.sums, line.model.kind == SINGLE, _ranges(line)
-    count, response = len(sums.levels), line.model.formula.response.title
-    palette = canvas.colours(count)
-    ends = np.array([[ends.min(), ends.max()]]) if one else ends
-    handles: list[Any] = []
-    if count > len(canvas.COLOURS):
-        title += f" ({count:,} groups)"
-        canvas.scatter(
-            ax,
-            _on_axis(line, points["x"]),
-            points["y"],
-            len(points),
-            color=np.array(palette)[points["group"]],
-        )
-    else:
-        for group, colour in enumerate(palette):
-            own = points[points["group"] == group]
-            handles.append(
-                canvas.scatter(
-                    ax,
-                    _on_axis(line, own["x"]),
-                    own["y"],
-                    len(points),
-                    color=colour,
-                    marker=canvas.MARKERS[group],
-                )
-            )
-    labels = [str(level) for level in sums.levels[: len(handles)]]
-    if len(ends) > len(canvas.COLOURS):
-        groups = np.repeat(np.arange(count), 2)
-        heights = line.fit.estimate(line.heights(ends.ravel(), groups))
-        x = ends.ravel()  # matplotlib too counts dates in days since 1970
-        segments = np.column_stack([x, heights]).reshape(count, 2, 2)
-        ax.add_collection(
-            LineCollection(
-                list(segments), colors=palette, linewidths=1, alpha=max(0.15, min(1, 30 / count))
-            )
-        )
-    else:
-        critical = line.fit.critical(line.options.level) if bands else np.nan
-        for group, (centred, plain) in enumerate(line_equations(line, len(ends), 4)):
-            x, colour = (
-                np.linspace(ends[group, 0], ends[group, 1], _GRID),
-                "black" if one and count > 1 else palette[group],
-            )
-            y, margin = line.band(line.heights(x, np.full(_GRID, group)), critical)
-            ax.fill_between(
-                _on_axis(line, x), y - margin, y + margin, color=colour, alpha=0.15, linewidth=0
-            )
-            (drawn,) = ax.plot(_on_axis(line, x), y, color=colour, linewidth=1.8)
-            equation = f"{response} = {plain or centred}"
-            if not one:
-                handles[group] = (handles[group], drawn)
-                labels[group] = (
-                    f"{canvas.literal(labels[group], 24)}: {equation}"
-                    if equations
-                    else labels[group]
-                )
-            elif equations:
-                keep = count > 1
-                handles, labels = [*handles * keep, drawn], [*labels * keep, equation]
+    levels, ends = line.sums.levels, _ranges(line)
+    if line.model.kind == SINGLE:
+        ends = np.array([[ends.min(), ends.max()]])
+    handles, drawn = _draw_points(line, ax, points), _draw_lines(line, ax, ends, bands)
+    response, labels = line.model.formula.response.title, list(map(str, levels[: len(handles)]))
+    forms = line_equations(line, len(drawn), 4) if drawn else []
+    texts = [f"{response} = {plain or centred}" for centred, plain in forms]
+    if line.model.kind != SINGLE and drawn:
+        handles = list(zip(handles, drawn, strict=True))
+        if equations:
+            labels = [f"{canvas.literal(a, 24)}: {b}" for a, b in zip(labels, texts, strict=True)]
+    elif drawn and equations:
+        keep = len(levels) > 1
+        handles, labels = [*handles * keep, *drawn], [*labels * keep, *texts]
     if handles and with_legend:
-        rising = line.fit.estimate(line.slopes()).mean() > 0
+        corner = "upper left" if line.fit.estimate(line.slopes()).mean() > 0 else "upper right"
         low, high = ax.get_ylim()
-        ax.set_ylim(
-            low, high + (high - low) * 0.045 * len(handles) * equations
-        )  # room for the legend
-        canvas.legend(
-            ax, handles, labels, "upper left" if rising else "upper right", line.group_name
-        )
+        room = (high - low) * 0.045 * len(handles) * equations
+        ax.set_ylim(low, high + room)
+        canvas.legend(ax, handles, labels, corner, line.group_name)
+    title += f" ({len(levels):,} groups)" * (len(levels) > len(canvas.COLOURS))
     canvas.label(ax, title, line.x.title, response + " (adjusted)" * bool(line.model.nuisance))
     if line.spread is None:
         canvas.note(ax, "From sums: the points are means, and the range of x is estimated")
     else:
         canvas.note_sample(ax, len(points), line.fit.n)
-    _date_ticks(line, ax)
+    canvas.date_ticks(ax, line.unit == DATE)
 
 
-def _date_ticks(line: LineAnalysis, ax: Axes) -> None:
-    if line.unit == DATE:
-        from matplotlib.dates import ConciseDateFormatter
+def _draw_points(line: LineAnalysis, ax: Axes, points: pd.DataFrame) -> list[Any]:
+    """Draw the rows. Gives each group's handle for the legend, if the groups are few."""
+    palette = canvas.colours(len(line.sums.levels))
 
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
+    def scatter(own: pd.DataFrame, **style: Any) -> Any:
+        x = canvas.on_axis(own["x"], line.unit == DATE)
+        return canvas.scatter(ax, x, own["y"], len(points), **style)
+
+    if len(palette) > len(canvas.COLOURS):
+        scatter(points, color=np.array(palette)[points["group"]])
+        return []
+    return [
+        scatter(points[points["group"] == group], color=colour, marker=canvas.MARKERS[group])
+        for group, colour in enumerate(palette)
+    ]
+
+
+def _draw_lines(line: LineAnalysis, ax: Axes, ends: Array, bands: bool) -> list[Any]:
+    """Draw a line between each pair of ends. Gives their handles, if they are few."""
+    count, drawn = len(ends), []
+    palette = canvas.colours(count) if count == len(line.sums.levels) else ["black"]
+    if count > len(canvas.COLOURS):
+        x = ends.ravel()  # matplotlib too counts dates in days since 1970
+        heights = line.fit.estimate(line.heights(x, np.repeat(np.arange(count), 2)))
+        segments = list(np.column_stack([x, heights]).reshape(count, 2, 2))
+        alpha = max(0.15, min(1, 30 / count))
+        ax.add_collection(LineCollection(segments, colors=palette, linewidths=1, alpha=alpha))
+        return []
+    critical = line.fit.critical(line.options.level) if bands else np.nan
+    for group, ((low, high), colour) in enumerate(zip(ends, palette, strict=True)):
+        x = np.linspace(low, high, _GRID)
+        y, margin = line.band(line.heights(x, np.full(_GRID, group)), critical)
+        shown = canvas.on_axis(x, line.unit == DATE)
+        ax.fill_between(shown, y - margin, y + margin, color=colour, alpha=0.15, linewidth=0)
+        drawn += ax.plot(shown, y, color=colour, linewidth=1.8)
+    return drawn
 
 
 def plot_difference(line: LineAnalysis, groups: Any, simultaneous: bool, given: Any) -> Axes:
@@ -198,7 +176,8 @@ def plot_difference(line: LineAnalysis, groups: Any, simultaneous: bool, given: 
         heights[: len(x)] - heights[len(x) :], band_multiplier(line, simultaneous)
     )
     (ax,) = canvas.panels(given, 1)
-    shown, blue, orange = _on_axis(line, x), *canvas.COLOURS[:2]
+    on_axis = partial(canvas.on_axis, dates=line.unit == DATE)
+    shown, blue, orange = on_axis(x), *canvas.COLOURS[:2]
     ax.axhline(0, color=canvas.GREY, linewidth=0.8)
     handles: list[Any] = [
         ax.fill_between(shown, y - margin, y + margin, color=blue, alpha=0.18, linewidth=0)
@@ -212,15 +191,14 @@ def plot_difference(line: LineAnalysis, groups: Any, simultaneous: bool, given: 
         labels.append("the lines differ")
     limits = [limit for limit in (region["low"], region["high"]) if x[0] <= limit <= x[-1]]
     if limits:
-        marks = [ax.axvline(_on_axis(line, limit), color=orange, linestyle=":") for limit in limits]
+        marks = [ax.axvline(on_axis(limit), color=orange, linestyle=":") for limit in limits]
         handles.append(marks[0])
         words = (
-            str(_on_axis(line, v))[:10] if line.unit == DATE else beside(v, high - low, 4)
-            for v in limits
+            str(on_axis(v))[:10] if line.unit == DATE else beside(v, high - low, 4) for v in limits
         )
         labels.append(f"{line.x.title} = {' and '.join(words)}")
     for height, group, colour in zip((0.045, 0.02), both, ("black", "#999999"), strict=True):
-        span = _on_axis(line, np.array([spread.low[group], spread.high[group]]))
+        span = on_axis(np.array([spread.low[group], spread.high[group]]))
         handles += ax.plot(
             span,
             [height] * 2,
@@ -240,5 +218,5 @@ def plot_difference(line: LineAnalysis, groups: Any, simultaneous: bool, given: 
         line.x.title,
         f"Difference in {response}",
     )
-    _date_ticks(line, ax)
+    canvas.date_ticks(ax, line.unit == DATE)
     return ax
