@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regformula.arrays import Array
+from regformula.arrays import Array, slices
 from regformula.engine.design import Design
 from regformula.engine.triangle import Triangle, factor_in_chunks, triangulate
 from regformula.threads import serial_blas
@@ -41,7 +41,7 @@ class Reduced:
             some = rows[chunk]
             return triangulate(design.block(some), design.groups(some), design.size, local)
 
-        triangle = factor_in_chunks(factor, len(rows), step)
+        triangle = factor_in_chunks(factor, list(slices(len(rows), step)), design.width)
         self.local = triangle.local
         self.lengths = np.sqrt(
             (self.local[:, :, local:] ** 2).sum(axis=(0, 1)) + (triangle.pooled**2).sum(axis=0)

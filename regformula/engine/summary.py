@@ -311,7 +311,8 @@ def _factor(
             block[1:] *= np.sqrt(weights[chunk], out=block[0])
         return triangulate(block, cell[chunk], size, local, ones=weights is None)
 
-    return factor_in_chunks(factor, len(columns[0]), max(_chunk_rows(len(origin)), 16 * size))
+    chunks = slices(len(columns[0]), max(_chunk_rows(len(origin)), 16 * size))
+    return factor_in_chunks(factor, list(chunks), len(columns))
 
 
 def _without_empty_cells(summary: Summary) -> Summary:

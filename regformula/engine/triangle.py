@@ -18,12 +18,14 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from scipy.linalg.lapack import dgeqrf
 
 from regformula.arrays import Array, slices
 from regformula.threads import in_parallel
 
 _FEW = 4
 _SHARES = 4
+_THREADED_COLUMNS = 32  # with fewer, threads spend their time waiting for the interpreter
 _MANY_ROWS = 1000
 _LARGEST_INFLATION = 1e4
 
@@ -116,7 +118,7 @@ def triangulate(block: Array, groups: Array, size: int, local: int, ones: bool =
         for j in range(i + 1, local):
             take_out(i, j)
     shared = block[local:]
-    if len(shared) > 1 and len(scratch) >= _MANY_ROWS:
+    if len(shared) > _FEW and len(scratch) >= _MANY_ROWS:
         for i, pivot in enumerate(pivots):
             rows[:, i, local:] = by_group.products(pivot, shared) / np.sqrt(squares[i])[:, None]
         pooled = _cholesky_factor(shared, rows[:, :, local:].reshape(-1, len(shared)))
@@ -161,9 +163,12 @@ def merge(parts: Sequence[Triangle], places: Sequence[Array], size: int) -> Tria
     return Triangle(between.local, pooled, between.leftover + within)
 
 
-def factor_in_chunks(work: Callable[[slice], Triangle], length: int, step: int) -> Triangle:
+def factor_in_chunks(
+    work: Callable[[slice], Triangle], chunks: Sequence[slice], columns: int
+) -> Triangle:
     """Factor each chunk of some rows, and merge them. The result is the same on any machine."""
-    chunks = list(slices(length, step))
+    if columns < _THREADED_COLUMNS:
+        return _accumulate(map(work, chunks))
     shares = [chunks[i] for i in slices(len(chunks), max(-(-len(chunks) // _SHARES), 3))]
     return _accumulate(in_parallel(lambda share: _accumulate(map(work, share)), shares))
 
@@ -187,5 +192,6 @@ def _upper_factor(matrix: Array) -> Array:
     width = matrix.shape[1]
     factor = np.zeros((width, width))
     if len(matrix):
-        factor[: len(matrix)] = np.linalg.qr(matrix, mode="r")
+        top = dgeqrf(matrix, lwork=64 * width, overwrite_a=True)[0][:width]
+        factor[: len(top)] = np.triu(top)
     return factor

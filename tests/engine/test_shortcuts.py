@@ -70,11 +70,15 @@ def test_many_rows_keep_their_digits_whatever_the_conditioning(overlap, noise):
     x, z, e = random.normal(size=(3, 150_000))
     frame = pd.DataFrame({"x": x, "z": overlap * x + (1 - overlap) * z})
     frame = frame.assign(y=frame.x + 2 * frame.z + noise * e, g=np.sort(random.choice(3, len(x))))
-    formula = "y ~ C(g) + x + z"
-    r, expected = rf.fit(formula, frame), smf.ols(formula, frame).fit()
+    frame[["u", "v"]] = random.normal(size=(len(x), 2))
+    formula = "y ~ C(g) + x + z + u + v"
+    # statsmodels gets y less its known part, so that its own answer loses no digits.
+    rest = frame.y.to_numpy(np.longdouble) - frame.x.to_numpy() - 2 * frame.z.to_numpy()
+    r, expected = rf.fit(formula, frame), smf.ols(formula, frame.assign(y=rest.astype(float))).fit()
     close(r.rss, expected.ssr, 1e-9, 0)
     close(r.coefficients["std_error"], expected.bse, 1e-8, 0)
-    close((r.coefficients["estimate"] - expected.params) / expected.bse, 0, atol=1e-4)
+    errors = r.coefficients["estimate"] - [0, 0, 0, 1, 2, 0, 0] - expected.params
+    close(errors / expected.bse, 0, atol=1e-4)
 
 
 @given(st.lists(st.sampled_from([2, 5, 300, 10**5]), min_size=1, max_size=9), st.integers(0, 99))
