@@ -57,10 +57,13 @@ def _collinear(reduced: Reduced, vector: int, involved: list[Subterm]) -> str:
     factors |= {design.group} if design.group and design.group.name in names else set()
     column, *more = columns_of(*(factor.expression for factor in factors))
     if len(names) > 1 and not more:
-        remedy = f"Take one out or, if {column} is far from zero, centre it or use poly()."
+        remedy = f"If {column} is far from zero, centre it or use poly()"
         if any(factor.categorical for factor in factors):
-            remedy = 'To test one against the other for lack of fit, use compare() or error="pure".'
-        return f"{listed(names)} overlap, to the digits stored, so cannot all be fitted. {remedy}"
+            remedy = 'To test for lack of fit, use compare() or error="pure"'
+        return (
+            f"{listed(names)} determine each other, wholly or in part, to the digits stored. "
+            f"{remedy}. Otherwise, take one of them out of the formula."
+        )
     if len(names) > 1:
         return (
             f"{listed(names)} determine each other exactly, so their effects cannot be told apart. "
