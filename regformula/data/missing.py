@@ -29,6 +29,7 @@ class MissingCodes:
         """Check the user's list."""
         if given is None:
             return cls()
+        given = given.tolist() if isinstance(given, np.ndarray) else given
         is_list = isinstance(given, Collection) and not isinstance(given, str | bytes | Mapping)
         if not is_list or not all(isinstance(code, str | Real) for code in given):
             raise RegformulaError(

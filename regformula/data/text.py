@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from bs4 import UnicodeDammit
 
 from regformula.data.grid import GridTable, is_remark, may_hold, numbered, rows_of
 from regformula.data.header import HEAD_ROWS, Row, find_header, holds_values, is_filled
@@ -147,6 +146,8 @@ def _encoding(file: StoredFile) -> str:
         sample = next((part for part in parts if not part.isascii()), b"\n") + stream.readline()
         if len(sample) % 2 and stream.read(1) == b"\0":  # the rest of a line end in UTF-16
             sample += b"\0"
+    from bs4 import UnicodeDammit  # slow to import, and frames never need it
+
     return str(UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding)
 
 

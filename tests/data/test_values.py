@@ -85,7 +85,7 @@ def test_missing_names_text_among_numbers_and_leaves_true_and_false_alone():
     assert rf.fit("x ~ g", frame().assign(g=frame().g == "A"), missing=[0]).n == 24
     coded = with_values("y", -99.9).astype({"y": "float32"})
     assert rf.fit("y ~ x", coded, missing=[-99.9]).n == 20
-    for bad in ("drop", -999, [None], {"y": [-999]}):
+    for bad in ("drop", -999, np.array(3), [None], {"y": [-999]}):
         with refused("missing= must be a list"):
             rf.fit("y ~ x", frame(), missing=bad)
 
