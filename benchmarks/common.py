@@ -65,3 +65,15 @@ def timed(work, seconds=2.0):
         answer = work()
         times.append(time.perf_counter() - start)
     return 1000 * min(times), answer
+
+
+def timed_in_turn(works, seconds=3.0):
+    """Time several jobs in short turns, so that a slow spell of the machine falls on them all."""
+    best, spent = {}, dict.fromkeys(works, 0.0)
+    while waiting := [name for name in works if spent[name] < seconds]:
+        for name in waiting:
+            start = time.perf_counter()
+            found = timed(works[name], seconds / 10)
+            spent[name] += time.perf_counter() - start
+            best[name] = min(found, best.get(name, found), key=lambda pair: pair[0])
+    return best

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import statsmodels.formula.api as smf
-from common import additive, in_r, job, make_rows, timed
+from common import additive, in_r, job, make_rows, timed, timed_in_turn
 from statsmodels.stats.anova import anova_lm
 from tabulate import tabulate
 
@@ -87,16 +87,16 @@ def sums_alone(frame, groups):
 def lines_row(rows, groups, text, targets, rscript):
     """Time fit, tests and one contrast. The answers are the first F and the contrast."""
     frame, dense = make_rows(rows, groups, text), groups <= MOST_DUMMIES
-    own = timed(partial(job, frame, groups))
-    peers = in_r(rscript, frame, "lines", groups, dense)
+    works = {"regformula": partial(job, frame, groups)}
     if dense:
-        peers["statsmodels"] = timed(partial(lines_by_hand, frame, groups))
+        works["statsmodels"] = partial(lines_by_hand, frame, groups)
     if dense and find_spec("pyfixest"):
         lines_in_pyfixest(frame[:1000], groups)  # so that importing and compiling are not timed
-        peers["pyfixest"] = timed(partial(lines_in_pyfixest, frame, groups))
+        works["pyfixest"] = partial(lines_in_pyfixest, frame, groups)
+    found = timed_in_turn(works) | in_r(rscript, frame, "lines", groups, dense)
     floor = timed(partial(sums_alone, frame if groups else frame.drop(columns="g"), groups))
     name = f"{rows:,} × {groups:,}{', text' * text}" if groups else f"{rows:,}, two factors"
-    return [name, *compared(own, peers | {"sums alone": (floor[0], ())}, targets)]
+    return [name, *compared(found | {"sums alone": (floor[0], ())}, targets)]
 
 
 def general_row(rows, covariates, levels, targets, rscript):
@@ -112,25 +112,26 @@ def general_row(rows, covariates, levels, targets, rscript):
         table = anova_lm(smf.ols(formula, frame).fit())
         return table["sum_sq"].iloc[-1], table["F"].iloc[-2]
 
-    found, peers = timed(own), in_r(rscript, frame, "general", dense)
-    if dense:
-        peers["statsmodels"] = timed(by_hand)
+    works = {"regformula": own} | ({"statsmodels": by_hand} if dense else {})
     if find_spec("pyfixest"):
         absorbed = f"y ~ 1 | {' + '.join(terms)}" if levels else formula
-        peers["pyfixest"] = timed(lambda: (pyfixest_rss(absorbed, frame),))
+        works["pyfixest"] = lambda: (pyfixest_rss(absorbed, frame),)
+    found = timed_in_turn(works) | in_r(rscript, frame, "general", dense)
     if covariates:
-        peers["sums alone"] = timed(partial(sums_alone, frame, 0))[0], ()
-    shape = " × ".join(f"{size:,}" for size in levels) if levels[2:] == [] else "8 factors of 6"
+        found["sums alone"] = timed(partial(sums_alone, frame, 0))[0], ()
+    shape = " × ".join(f"{size:,}" for size in levels)
+    shape = shape if len(levels) < 3 else f"{len(levels)} factors of {levels[0]}"
     name = f"{rows:,}, " + (f"{shape} levels" if levels else f"{covariates} covariates")
-    return [name, *compared(found, peers, targets)]
+    return [name, *compared(found, targets)]
 
 
-def compared(own, peers, targets):
+def compared(found, targets):
     """Check the peers' answers, and give the times with a verdict on each target."""
-    for name, (_, found) in peers.items():
-        np.testing.assert_allclose(found, own[1][: len(found)], rtol=1e-6, err_msg=name)
-    times = {"regformula": own[0]} | {name: ms for name, (ms, _) in peers.items()}
-    ratios = {name: times[name] / own[0] for name in targets if name in times}
+    own, expected = found["regformula"]
+    for name, (_, answers) in found.items():
+        np.testing.assert_allclose(answers, expected[: len(answers)], rtol=1e-6, err_msg=name)
+    times = {name: ms for name, (ms, _) in found.items()}
+    ratios = {name: times[name] / own for name in targets if name in times}
     verdicts = (
         f"{ratio:,.{ratio < 100:d}f}× {name} ({'**missed**: ' * (ratio < targets[name])}"
         f"{targets[name]}×)"
