@@ -23,10 +23,10 @@ from scipy.linalg.lapack import dgeqrf
 from regformula.arrays import Array, slices
 from regformula.threads import in_parallel
 
-_FEW = 4
+_FEW_GROUPS = 4
 _SHARES = 4
 _THREADED_COLUMNS = 32  # with fewer, threads spend their time waiting for the interpreter
-_MANY_ROWS = 1000
+_MANY_ROWS, _MANY_COLUMNS = 1000, 5  # from here, cross-products are quicker than QR
 _LARGEST_INFLATION = 1e4
 
 
@@ -97,7 +97,9 @@ def triangulate(block: Array, groups: Array, size: int, local: int, ones: bool =
     all ones, so that it need not be read.
     """
     rows, scratch = np.zeros((size, local, len(block))), np.empty(block.shape[1])
-    by_group = _FewGroups(groups, size, len(scratch)) if size <= _FEW else _ManyGroups(groups, size)
+    by_group = (
+        _FewGroups(groups, size, len(scratch)) if size <= _FEW_GROUPS else _ManyGroups(groups, size)
+    )
     pivots = [None if ones and i == 0 else block[i] for i in range(local)]
     squares = np.empty((local, size))
 
@@ -118,7 +120,7 @@ def triangulate(block: Array, groups: Array, size: int, local: int, ones: bool =
         for j in range(i + 1, local):
             take_out(i, j)
     shared = block[local:]
-    if len(shared) > _FEW and len(scratch) >= _MANY_ROWS:
+    if len(shared) >= _MANY_COLUMNS and len(scratch) >= _MANY_ROWS:
         for i, pivot in enumerate(pivots):
             rows[:, i, local:] = by_group.products(pivot, shared) / np.sqrt(squares[i])[:, None]
         pooled = _cholesky_factor(shared, rows[:, :, local:].reshape(-1, len(shared)))
